@@ -1,0 +1,10 @@
+"""Names for the kinds of array that pass between the layers."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+# NumPy's stubs lose the element type in most arithmetic, so these inform the reader alone.
+Floats: TypeAlias = NDArray[Any]
+Ints: TypeAlias = NDArray[Any]
+Bools: TypeAlias = NDArray[Any]

@@ -1,0 +1,1 @@
+"""Reading frames: batches of a source, column lookup, values as arrays, lazy plans."""

@@ -1,0 +1,98 @@
+"""Categories as codes. They are always matched by label: Polars' own codes differ by process."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Ints
+from polars_densel._frames.columns import is_text
+from polars_densel._frames.numbers import EXACT_IN_FLOAT
+
+_PROBE_ROWS = 2048
+_LOOKUP_SPAN = 2**16
+
+
+def is_missing(values: pl.Series) -> pl.Series:
+    """Null, NaN, or blank text."""
+    if values.dtype.is_float():
+        return values.is_nan().fill_null(True)
+    if is_text(values.dtype):
+        return (values.cast(pl.String).str.strip_chars() == "").fill_null(True)
+    return values.is_null()
+
+
+def present_levels(values: pl.Series) -> pl.Series:
+    """The distinct values that are not missing, in order."""
+    distinct = values.unique()
+    return distinct.filter(~is_missing(distinct)).sort()
+
+
+def encode(values: pl.Series, levels: pl.Series) -> Ints:
+    """Each value's position among `levels`, or `len(levels)` if it is not one of them."""
+    absent = len(levels)
+    if not absent or values.null_count() == len(values):
+        return np.full(len(values), absent, np.intp)
+    if isinstance(values.dtype, pl.Enum):
+        positions = np.append(encode(values.dtype.categories.alias(""), levels), absent)
+        return positions.take(_filled(values.to_physical(), len(positions) - 1))
+    if is_text(values.dtype):
+        known = pl.Enum(levels.cast(pl.String))
+        return _filled(values.cast(known, strict=False).to_physical(), absent)
+    if isinstance(values.dtype, pl.Boolean):
+        values, levels = values.cast(pl.UInt8), levels.cast(pl.UInt8)
+    if values.dtype.is_integer():
+        low, high = min(values.min(), levels.min()), max(values.max(), levels.max())  # type: ignore[type-var]
+        assert isinstance(low, int) and isinstance(high, int)  # noqa: PT018
+        if high - low < _LOOKUP_SPAN and abs(low) < EXACT_IN_FLOAT:
+            positions = np.full(high - low + 2, absent, np.intp)
+            positions[_filled(levels, 0) - low] = np.arange(absent)
+            return positions.take(_filled(values, high + 1) - low)
+    found = values.replace_strict(levels, np.arange(absent), default=absent, return_dtype=pl.Int64)
+    return found.to_numpy()
+
+
+def _filled(whole: pl.Series, instead_of_null: int) -> Ints:
+    wide = whole.cast(pl.Int64)
+    return (wide.fill_null(instead_of_null) if wide.has_nulls() else wide).to_numpy()
+
+
+def factorize(values: pl.Series) -> tuple[pl.Series, Ints]:
+    """The levels present, and each row's code; a missing value's code is the number of levels."""
+    # A few rows usually show every level, which saves hashing the whole column twice.
+    levels = present_levels(values.gather_every(len(values) // _PROBE_ROWS + 1))
+    codes = encode(values, levels)
+    unmatched = codes == len(levels)
+    if np.count_nonzero(unmatched) > values.null_count():
+        others = present_levels(values.filter(pl.Series(unmatched)))
+        if len(others):
+            levels = pl.concat([levels, others]).sort()
+            codes = encode(values, levels)
+    return levels, codes
+
+
+def unite(first: pl.Series, second: pl.Series) -> tuple[pl.Series, Ints, Ints]:
+    """The levels of both, and where each one's levels stand among them."""
+    if first.equals(second):
+        return first, np.arange(len(first)), np.arange(len(first))
+    both = pl.concat([first, second]).unique().sort()
+    return both, encode(first, both), encode(second, both)
+
+
+def as_labels(values: pl.Series) -> pl.Series:
+    """Values as text, so that 1, 1.0 and "1" are one level. An Enum stays as it is."""
+    if isinstance(values.dtype, pl.String | pl.Enum):
+        return values
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return values.cast(pl.String)
+
+
+def lookalikes(labels: Iterable[object]) -> list[str]:
+    """The labels that differ from another only by case or outer spaces."""
+    spellings = defaultdict(list)
+    for label in labels:
+        if isinstance(label, str):
+            spellings[label.strip().casefold()].append(label)
+    return [label for group in spellings.values() if len(group) > 1 for label in group]

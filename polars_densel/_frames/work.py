@@ -1,0 +1,41 @@
+"""Running work on Polars' share of the cores, and showing how far it is."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import polars as pl
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_THREAD_PREFIX = "densel"
+_QUIET_SECONDS = 2
+
+
+def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Map on threads, keeping the order. A call from one of those threads stays on it."""
+    threads = min(pl.thread_pool_size(), len(items))
+    if threads < 2 or threading.current_thread().name.startswith(_THREAD_PREFIX):
+        return [function(item) for item in items]
+    # A few runs of items for each thread: a future per item costs more than a small item does.
+    runs = list(pieces(items, -(-len(items) // (threads * 16))))
+    with ThreadPoolExecutor(threads, _THREAD_PREFIX) as pool:
+        done = pool.map(lambda run: [function(item) for item in run], runs)
+        return [result for run in done for result in run]
+
+
+def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    """Consecutive runs of `size` items, and never of less than one."""
+    size = max(size, 1)
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def progress(items: Iterable[Item] | None, label: str, **options: Any) -> Any:
+    """A bar that appears on long work in a terminal or a notebook, and nowhere else."""
+    from tqdm import tqdm
+
+    hidden = False if "ipykernel" in sys.modules else None  # None: unless stderr is a terminal
+    return tqdm(items, label, disable=hidden, delay=_QUIET_SECONDS, leave=False, **options)

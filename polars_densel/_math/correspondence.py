@@ -1,0 +1,62 @@
+"""Multiple correspondence analysis of a Burt table. Q counts columns; p holds level shares."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polars_densel._arrays import Floats, Ints
+
+_NULL_AXIS = 1e-11
+
+
+def decompose(burt: Ints, n: int, q: int) -> tuple[Floats, Floats]:
+    """The eigenvalues that are not zero, largest first, and their axes as columns."""
+    p = burt.diagonal() / n
+    values, axes = np.linalg.eigh((burt / n - np.outer(p, p)) / (q * np.sqrt(np.outer(p, p))))
+    real = np.flatnonzero(values > _NULL_AXIS)[::-1]
+    return values[real], axes[:, real]
+
+
+def oriented(axes: Floats, precedence: Ints) -> Floats:
+    """Make each axis's largest loading positive; of equal ones, the first in `precedence`."""
+    size = np.abs(axes[precedence])
+    leader = precedence[(size >= size.max(0) * (1 - 1e-7)).argmax(0)]
+    flipped: Floats = axes * np.sign(axes[leader, np.arange(axes.shape[1])])
+    return flipped
+
+
+def axes_kept(values: Floats, q: int, rule: str) -> int:
+    if rule == "kaiser":
+        return int(np.count_nonzero(values / values.sum() >= (1 - 1e-12) / q))
+    return int(np.count_nonzero(values > (1 + 1e-12) / q))
+
+
+def corrected(values: Floats, q: int, levels: int) -> tuple[Floats, Floats, Floats]:
+    """Benzecri's eigenvalues, with their shares of their own sum and of Greenacre's inertia."""
+    excess = values - 1 / q
+    factor = q / (q - 1) if q > 1 else 0.0
+    benzecri = (factor * np.where(excess > 1e-12, excess, 0)) ** 2
+    greenacre = factor * (np.sum(values**2) - (levels - q) / q**2)
+    if not benzecri.any():
+        return benzecri, benzecri, benzecri
+    return benzecri, benzecri / benzecri.sum(), benzecri / greenacre
+
+
+def level_statistics(
+    values: Floats, axes: Floats, p: Floats, q: int
+) -> tuple[Floats, Floats, Floats]:
+    """Principal coordinates, contributions and squared cosines, by level and axis."""
+    coordinates = axes * np.sqrt(values[: axes.shape[1]]) / np.sqrt(p / q)[:, None]
+    distance = np.maximum(1 / p - 1, 1e-300)[:, None]
+    return coordinates, axes**2, np.where(p[:, None] < 1, coordinates**2 / distance, 0)
+
+
+def row_weights(axes: Floats, p: Floats, sizes: Sequence[int]) -> Floats:
+    """What each level adds to a row's coordinates: ((z - p) / sqrt(Q p)) V, column by column."""
+    scaled = axes / np.sqrt(len(sizes) * p)[:, None]
+    starts = np.cumsum(sizes) - sizes
+    weights = scaled - np.repeat(np.add.reduceat(scaled * p[:, None], starts), sizes, axis=0)
+    # On this grid every sum is exact, so a row's result cannot depend on the rows beside it.
+    grid = 2.0 ** (np.ceil(np.log2(np.maximum.reduceat(abs(weights), starts).sum(0))) - 52)
+    exact: Floats = np.rint(weights / grid) * grid
+    return exact

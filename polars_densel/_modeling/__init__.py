@@ -1,0 +1,1 @@
+"""Splitting, training, validating and improving scikit-learn models."""

@@ -1,0 +1,76 @@
+"""A scikit-learn classifier that takes frames and answers in the target's own type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._frames.columns import column, is_text
+from polars_densel._frames.levels import encode, factorize
+from polars_densel._modeling.features import Encoder
+
+_TREES = (RandomForestClassifier, ExtraTreesClassifier, DecisionTreeClassifier)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    estimator: Any
+    encoder: Encoder
+    labels: pl.Series
+    """In the order of the estimator's `classes_`."""
+
+    @classmethod
+    def fit(
+        cls, template: Any, rows: pl.DataFrame, names: Sequence[str], target: str
+    ) -> Classifier:
+        labels, codes = factorize(column(rows, target))
+        if not (labelled := codes < len(labels)).all():
+            rows, codes = rows.filter(pl.Series(labelled)), codes[labelled]
+        encoder = Encoder.of(
+            rows,
+            names,
+            takes_nan=get_tags(template).input_tags.allow_nan,
+            for_trees=isinstance(template, _TREES),
+        )
+        estimator = clone(template) if names and len(labels) > 1 else DummyClassifier()
+        known = _as_sklearn_labels(labels)
+        estimator.fit(encoder.matrix(rows), known[codes])
+        return cls(estimator, encoder, labels.gather(np.argsort(known)))
+
+    def predict(
+        self, rows: pl.DataFrame, *, probabilities: bool
+    ) -> tuple[pl.Series, Floats | None]:
+        if not rows.height:
+            return self.labels.clear(), np.empty((0, len(self.labels))) if probabilities else None
+        matrix, trees = self.encoder.matrix(rows), isinstance(self.estimator, _TREES)
+        shares = self.estimator.predict_proba(matrix) if probabilities or trees else None
+        # A tree's prediction is its likeliest class, so it need not be asked twice.
+        codes = shares.argmax(1) if shares is not None and trees else self._codes(matrix)
+        return self.labels.gather(codes), shares if probabilities else None
+
+    def _codes(self, matrix: Floats) -> Ints:
+        answers = np.ravel(self.estimator.predict(matrix))
+        return encode(pl.Series(answers), pl.Series(_as_sklearn_labels(self.labels)))
+
+
+def _as_sklearn_labels(labels: pl.Series) -> np.ndarray[Any, Any]:
+    """Whole numbers and Booleans as they are, and the rest, which it would refuse, as text."""
+    dtype = labels.dtype
+    whole = (
+        dtype.is_numeric()
+        and (labels == labels.cast(pl.Int64, strict=False)).fill_null(False).all()
+    )
+    if whole or isinstance(dtype, pl.Boolean):
+        return (labels.cast(pl.Int64) if whole else labels).to_numpy()
+    texts = labels.cast(pl.String).to_list() if is_text(dtype) else [str(one) for one in labels]
+    return np.array(texts)

@@ -1,0 +1,87 @@
+"""Training: fit the steps and the estimator, and estimate honestly how they will do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from polars_densel._frames.columns import column
+from polars_densel._frames.source import Source
+from polars_densel._modeling.classifier import Classifier
+from polars_densel._modeling.model import Model
+from polars_densel._modeling.validation import Folds, Procedure
+from polars_densel.exceptions import DataError, OptionError, warn
+
+_LEAST_ROWS_FOR_COUNTER = 30
+
+
+def train(source: Source, procedure: Procedure, template: Any, *, tune: bool) -> Model:
+    if tune and "max_features" not in template.get_params():
+        raise OptionError(
+            f"tune=True picks max_features, which {type(template).__name__} does not have. "
+            "Pass a GridSearchCV as the estimator instead."
+        )
+    target = procedure.target
+    codes = procedure.check(source)
+    recipe, names, rows = procedure.learn(source)
+    if not names:
+        raise DataError(
+            "No columns are left to train on. Use Select(k=...) to keep the best few whatever "
+            "their scores; fit(...).explain() tells why each was dropped."
+        )
+    _mention_counters(rows, names)
+    folds = Folds.of(source, procedure, codes, None)
+    templates = _candidates(template, len(names)) if tune else [template]
+    answers = folds.predict(procedure, templates)
+    tuning, best, predicted = (
+        _tune(folds, target, templates, answers) if tune else (None, 0, answers[0])
+    )
+    validation = folds.confusion(target, predicted)
+    classifier = Classifier.fit(templates[best], rows, names, target)
+    expected = validation.overall["ber"].item()
+    return Model(recipe, expected, validation, classifier, procedure, templates[best], tuning)
+
+
+def _mention_counters(rows: pl.DataFrame, names: Sequence[str]) -> None:
+    for name in names if rows.height >= _LEAST_ROWS_FOR_COUNTER else ():
+        values = column(rows, name)
+        if values.dtype.is_integer() and values.is_sorted() and values.n_unique() == len(values):
+            warn(
+                f"Feature {name!r} rises with every row, like a row number or an ID. If the rows "
+                "are ordered by class it gives the answer away: drop it, or clean before splitting."
+            )
+
+
+def _candidates(template: Any, features: int) -> list[Any]:
+    """Values of `max_features` on both sides of the usual square root."""
+    counts = np.rint(np.sqrt(features) * np.array([0.5, 1, 2, 4])).clip(1, features)
+    return [clone(template).set_params(max_features=int(count)) for count in np.unique(counts)]
+
+
+def _tune(
+    folds: Folds, target: str, templates: list[Any], answers: list[pl.Series]
+) -> tuple[pl.DataFrame, int, pl.Series]:
+    """The table, the best candidate, and predictions that do not profit from choosing it."""
+    scores = pl.concat(folds.confusion(target, answer).overall for answer in answers)
+    best = int(scores["ber"].to_numpy().argmin())
+    table = scores.select(
+        pl.Series("max_features", [template.max_features for template in templates]),
+        "accuracy",
+        "kappa",
+        "ber",
+        chosen=pl.row_index() == best,
+    )
+    predicted = answers[0]
+    for number in np.unique(folds.numbers):
+        others = np.flatnonzero(folds.numbers != number)
+        rates = [
+            folds.confusion(target, answer, others).overall["ber"].item() for answer in answers
+        ]
+        predicted = answers[int(np.argmin(rates))].zip_with(
+            pl.Series(folds.numbers == number), predicted
+        )
+    return table, best, predicted

@@ -1,0 +1,388 @@
+"""The `.densel` namespace: thin methods, with the documentation that users read."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_densel._frames.columns import Columns, Frame, named
+from polars_densel._frames.deferred import apply_lazily, learn_and_apply, tabulate
+from polars_densel._frames.options import check_count, check_number, check_seed
+from polars_densel._frames.source import LocalSource, Source
+from polars_densel._frames.weights import Weights, attach_weights
+from polars_densel._modeling.features import to_arrays
+from polars_densel._modeling.model import Model, Prediction, check_model
+from polars_densel._modeling.split import Split
+from polars_densel._scoring.ratios import ratio_table
+from polars_densel._steps.base import Step
+from polars_densel._steps.clean import Clean
+from polars_densel._steps.discretize import Discretize
+from polars_densel._steps.mca import MCA
+from polars_densel._steps.recipe import Recipe, check_steps, fit_recipe
+from polars_densel._steps.select import Count, Density, Select
+from polars_densel._tables.associations import burt_table, correlation_table
+from polars_densel._tables.densities import density_table
+from polars_densel._tables.errors import Confusion, ber_of_series, ber_table, confusion_of
+from polars_densel._tables.profile import profile_table
+from polars_densel._tables.stability import stability_table
+from polars_densel.exceptions import OptionError
+
+if TYPE_CHECKING:
+    from polars_densel.plot import Plots
+
+Estimator: TypeAlias = Any
+"""`"forest"`, `"tree"`, or a scikit-learn classifier."""
+
+
+class DenselNamespace(Generic[Frame]):
+    """The methods under `frame.densel`.
+
+    A method that returns a frame returns the kind that it was called on, and on a LazyFrame it
+    reads no rows until the plan is used. The others read the data at once.
+    """
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame: Frame = frame
+
+    # Steps
+
+    def clean(self, *, max_missing: float = 0.5, keep: Columns = ()) -> Frame:
+        """Read numbers stored as text; drop NA-heavy and constant columns and row counters.
+
+        The options are those of `Clean`. `fit(Clean()).explain()` gives the reason for each drop.
+        """
+        return _run(self._frame, Clean(max_missing=max_missing, keep=keep), None)
+
+    def select(
+        self,
+        target: str,
+        *,
+        threshold: float = 0.75,
+        k: Count = None,
+        focus: Any = None,
+        columns: Columns | None = None,
+        keep: Columns = (),
+        density: Density = "robust",
+        weights: Weights = None,
+    ) -> Frame:
+        """Keep the columns that separate the classes, `keep` and the target, in the frame's order.
+
+        The options are those of `Select`; `weights` may also be an expression or an array.
+        """
+        frame, name = attach_weights(self._frame, weights)
+        step = Select(
+            threshold=threshold,
+            k=k,
+            focus=focus,
+            columns=columns,
+            keep=keep,
+            density=density,
+            weights=name,
+        )
+        return _run(frame, step, target)
+
+    def discretize_quantiles(
+        self,
+        columns: Columns | None = None,
+        *,
+        bins: int = 4,
+        keep: Columns = (),
+        codes: bool = False,
+    ) -> Frame:
+        """Turn numeric columns into ordered Enums of exact quantile bins, closed on the right.
+
+        The options are those of `Discretize`. Pass a numeric target in `keep`.
+        """
+        return _run(self._frame, Discretize(columns, bins=bins, keep=keep, codes=codes), None)
+
+    def mca(
+        self,
+        columns: Columns | None = None,
+        *,
+        n_components: int | Literal["kaiser", "mean"] = "kaiser",
+        keep: Columns = (),
+    ) -> Frame:
+        """Replace categorical columns by their coordinates `mca_1`, `mca_2`, ...
+
+        The options are those of `MCA`. Pass the target in `keep`, or it becomes part of the axes.
+        """
+        return _run(self._frame, MCA(columns, n_components=n_components, keep=keep), None)
+
+    def fit(self, *steps: Step, target: str | None = None) -> Recipe:
+        """Learn the steps, each from the output of the one before. Reads the data at once.
+
+        No step alters the target or uses it as a feature.
+        """
+        return fit_recipe(LocalSource(self._frame), steps, target)
+
+    def apply(self, recipe: Recipe) -> Frame:
+        """Apply a recipe, learning nothing.
+
+        Columns are matched by name and come out as they did in fitting; any others are left out.
+        The target and the columns in `keep` may be absent.
+        """
+        if not isinstance(recipe, Recipe):
+            raise OptionError(
+                f"A {type(recipe).__name__} is not a recipe. Pass the result of fit()."
+            )
+        return apply_lazily(self._frame, recipe)
+
+    # Tables
+
+    def profile(self) -> Frame:
+        """Each column's `kind`, its `missing` count and share, and its five-number summary.
+
+        Numbers stored as text are read as `clean` reads them.
+        """
+        return tabulate(self._frame, profile_table)
+
+    def densities(
+        self,
+        target: str,
+        *,
+        columns: Columns | None = None,
+        density: Density = "robust",
+        weights: Weights = None,
+    ) -> Frame:
+        """Each class's distribution: `feature`, `class`, `x`, `density` and `mass`.
+
+        Where `point_mass` is true, `density` is the class's exact share at `x`, or at `level` for
+        a category or missing. A class's `mass` sums to 1.
+        """
+        return self._scored(
+            lambda step, source: density_table(step.task(source, target)),
+            weights,
+            columns=columns,
+            density=density,
+        )
+
+    def area_ratios(
+        self,
+        target: str,
+        *,
+        columns: Columns | None = None,
+        density: Density = "robust",
+        weights: Weights = None,
+    ) -> Frame:
+        """The area between two classes' densities, from 0 (alike) to 2 (no overlap).
+
+        One row for each `feature` and ordered pair of `class` and `other`, with the `ratio` and the
+        level that `chance` alone can reach.
+        """
+        return self._scored(
+            lambda step, source: ratio_table(step.task(source, target)),
+            weights,
+            columns=columns,
+            density=density,
+        )
+
+    def rank(
+        self, target: str, *, k: Count = None, weights: Weights = None, **options: Any
+    ) -> Frame:
+        """Columns, best first: `feature`, `score`, the best pair, `selected` and the `reason`.
+
+        The score is the largest ratio of any pair, leaving out those that chance explains. With
+        `k`, the chosen columns come first, with their `order`, their `gain` and the pair they help.
+        Takes the options of `select`.
+        """
+        return self._scored(
+            lambda step, source: step.rank(step.task(source, target)), weights, k=k, **options
+        )
+
+    def stability(
+        self,
+        target: str,
+        *,
+        resamples: int = 20,
+        groups: str | None = None,
+        seed: int = 0,
+        weights: Weights = None,
+        **options: Any,
+    ) -> Frame:
+        """How often each `feature` is selected (`frequency`), and how its score varies.
+
+        Each resample is a random half of every class. With `groups`, one group is left out at a
+        time instead. Takes the options of `select`.
+        """
+        check_count("resamples", resamples, 2)
+        check_seed(seed)
+        return self._scored(
+            lambda step, source: stability_table(source, target, step, resamples, groups, seed),
+            weights,
+            **options,
+        )
+
+    def burt(self, columns: Columns | None = None) -> Frame:
+        """The `count` of rows with each two levels: `column`, `level`, `other`, `other_level`."""
+        return tabulate(self._frame, partial(burt_table, columns=columns))
+
+    def correlations(self, columns: Columns | None = None) -> Frame:
+        """Pearson's `correlation` of `column` and `other`, over the `n` rows where both are finite."""
+        return tabulate(self._frame, partial(correlation_table, columns=columns))
+
+    def ber(
+        self, truth: str, predicted: str, *, by: Columns | None = None, weights: Weights = None
+    ) -> Frame:
+        """The balanced error rate: `ber`, `sigma`, a 95% interval `low` to `high`, and `n`.
+
+        One row, or one for each group of `by`. A missing prediction is an error.
+        """
+        frame, name = attach_weights(self._frame, weights)
+        return tabulate(frame, lambda source: ber_table(source, truth, predicted, by, name))
+
+    def confusion(self, truth: str, predicted: str) -> Confusion:
+        """The confusion table and its statistics. Reads the data at once."""
+        return confusion_of(LocalSource(self._frame), truth, predicted)
+
+    # Models
+
+    def split(
+        self, target: str, *, test_size: float = 0.3, groups: str | None = None, seed: int = 0
+    ) -> tuple[Frame, Frame]:
+        """A training and a test part, each class shared alike, rows in their order.
+
+        With `groups`, every group falls wholly in one part.
+        """
+        check_number("test_size", test_size, 0.001, 0.999)
+        check_seed(seed)
+        return Split(target, test_size, groups, seed).parts(self._frame)
+
+    def to_arrays(self, target: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
+        """`X` (Float64, NaN where missing, an Enum as its codes) and `y`. Reads the data at once."""
+        frame = self._frame
+        return to_arrays(frame if isinstance(frame, pl.DataFrame) else frame.collect(), target)
+
+    def train(
+        self,
+        target: str,
+        *,
+        steps: Sequence[Step] = (),
+        estimator: Estimator = "forest",
+        tune: bool = False,
+        groups: str | None = None,
+        seed: int = 0,
+    ) -> Model:
+        """Fit the steps and a classifier, and cross-validate the two. Reads the data at once.
+
+        Parameters
+        ----------
+        estimator
+            `"forest"` and `"tree"` aim at a low BER. Any scikit-learn classifier is cloned.
+        tune
+            Pick `max_features` by the lowest cross-validated BER; see `Model.tuning`.
+        groups
+            A column whose groups stay whole in cross-validation. It is never a feature.
+        """
+        from polars_densel._modeling.train import train
+
+        procedure, template = _procedure(target, steps, estimator, groups, seed)
+        return train(LocalSource(self._frame), procedure, template, tune=tune)
+
+    def predict(
+        self, model: Model, *, probabilities: bool = False, name: str = "predicted"
+    ) -> Frame:
+        """The frame plus the model's prediction, and on request a `probability_<class>` each."""
+        return apply_lazily(self._frame, Prediction(model, name, probabilities))
+
+    def cross_val_predict(
+        self,
+        target: str,
+        *,
+        steps: Sequence[Step] = (),
+        estimator: Estimator = "forest",
+        folds: int = 5,
+        groups: str | None = None,
+        seed: int = 0,
+    ) -> Frame:
+        """`fold`, the target and `predicted` for each row, with every step refitted in each fold.
+
+        With `groups`, a group falls wholly in one fold, and that column is never a feature.
+        """
+        from polars_densel._modeling.validation import cross_val_table
+
+        check_count("folds", folds, 2)
+        procedure, template = _procedure(target, steps, estimator, groups, seed)
+        return tabulate(self._frame, lambda rows: cross_val_table(rows, procedure, template, folds))
+
+    def improve(self, model: Model, focus: Any = None) -> Model:
+        """A new model with columns added for one class, by default the weakest.
+
+        Call it on the training rows; it reads them at once. Columns are added only if, in
+        cross-validation, they lower that class's error without raising the BER. See
+        `Model.changes`.
+        """
+        from polars_densel._modeling.improve import improve
+
+        check_model(model)
+        return improve(LocalSource(self._frame), model, focus)
+
+    # Seeing why
+
+    @property
+    def plot(self) -> Plots:
+        """Altair charts, drawn from summaries. Needs the `plot` extra."""
+        from polars_densel.plot import Plots
+
+        return Plots(self._frame)
+
+    def report(
+        self,
+        target: str,
+        path: str | os.PathLike[str],
+        *,
+        model: Model | None = None,
+        **options: Any,
+    ) -> Path:
+        """Write one HTML page that opens offline. Reads the data at once; needs the `plot` extra.
+
+        The frame is cleaned and ranked with the options of `select`. With a `model`, the page adds
+        its confusion statistics.
+        """
+        from polars_densel._report import write_report
+
+        return write_report(self._frame, target, Path(path), model, Select(**options))
+
+    def _scored(
+        self, compute: Callable[[Select, Source], pl.DataFrame], weights: Weights, **options: Any
+    ) -> Frame:
+        frame, name = attach_weights(self._frame, weights)
+        return tabulate(frame, partial(compute, Select(weights=name, **options)))
+
+
+class DenselExprNamespace:
+    """The methods under `expression.densel`."""
+
+    def __init__(self, truth: pl.Expr) -> None:
+        self._truth = truth
+
+    def ber(self, predicted: str | pl.Expr) -> pl.Expr:
+        """The balanced error rate of `predicted` against this truth, for `select` or `agg`."""
+        pair = [self._truth, named(predicted) if isinstance(predicted, str) else predicted]
+        return pl.map_groups(pair, ber_of_series, pl.Float64, returns_scalar=True)
+
+
+def densel(frame: Frame) -> DenselNamespace[Frame]:
+    """The same namespace as `frame.densel`, in a form that type checkers can follow."""
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        raise TypeError(f"Expected a Polars DataFrame or LazyFrame, not {type(frame).__name__}.")
+    return DenselNamespace(frame)
+
+
+def _run(frame: Frame, step: Step, target: str | None) -> Frame:
+    return learn_and_apply(frame, lambda source: fit_recipe(source, [step], target))
+
+
+def _procedure(
+    target: str, steps: Sequence[Step], estimator: Estimator, groups: str | None, seed: int
+) -> tuple[Any, Any]:
+    from polars_densel._modeling.defaults import template_of
+    from polars_densel._modeling.validation import Procedure
+
+    check_seed(seed)
+    return Procedure(target, check_steps(steps), groups, seed), template_of(estimator, seed)

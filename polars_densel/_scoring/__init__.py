@@ -1,0 +1,1 @@
+"""Scoring columns against a target: summaries in, ratios and choices out."""

@@ -1,0 +1,1 @@
+"""Steps: their options, how they learn, and what they learned."""

@@ -1,0 +1,85 @@
+"""A recipe: fitted steps, to be applied to other rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from polars_densel._frames.columns import Frame, require
+from polars_densel._frames.source import Source
+from polars_densel._steps import recipe_file
+from polars_densel._steps.base import FittedStep, Step
+from polars_densel.exceptions import OptionError
+
+
+@dataclass(frozen=True, repr=False)
+class Recipe:
+    """What `fit` learned. Apply it with `frame.densel.apply(recipe)`."""
+
+    steps: tuple[FittedStep, ...]
+    target: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Recipe({' -> '.join(step.kind for step in self.steps)}, target={self.target!r})"
+
+    def explain(self) -> pl.DataFrame:
+        """What each step did with each column: `column`, `step`, `kept` and `reason`."""
+        rows = [
+            (name, step.kind, kept, reason)
+            for step in self.steps
+            for name, kept, reason in step.decisions()
+        ]
+        schema = {"column": pl.String, "step": pl.String, "kept": pl.Boolean, "reason": pl.String}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the recipe as JSON. If that fails, a file already at `path` stays whole."""
+        recipe_file.write(self.steps, self.target, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Recipe:
+        """Read a saved recipe. Nothing in the file is ever run."""
+        return cls(*recipe_file.read(path))
+
+    def needs(self, wanted: Collection[str] | None = None) -> list[Collection[str] | None]:
+        """The columns needed before each step, and after the last."""
+        needs = [wanted]
+        for step in reversed(self.steps):
+            needs.insert(0, step.needs(needs[0]))
+        return needs
+
+    def transform(self, frame: Frame, wanted: Collection[str] | None = None) -> Frame:
+        """Apply the steps. A column that a later step drops is neither required nor read."""
+        for at, (step, after) in enumerate(zip(self.steps, self.needs(wanted)[1:], strict=True)):
+            optional = self.steps[-1].spared if at < len(self.steps) - 1 and wanted is None else ()
+            frame = step.transform(frame, after, optional)
+        return frame
+
+
+def check_steps(steps: Sequence[Step] | Step) -> tuple[Step, ...]:
+    steps = tuple(steps) if isinstance(steps, list | tuple) else (steps,)  # type: ignore[assignment]
+    assert isinstance(steps, tuple)
+    for step in steps:
+        if not isinstance(step, Step):
+            raise OptionError(
+                f"{step!r} is not a step. Pass steps such as dn.Clean() or dn.Select(k=10), "
+                "with their parentheses."
+            )
+    return steps
+
+
+def fit_recipe(
+    source: Source, steps: Sequence[Step], target: str | None, untouched: Collection[str] = ()
+) -> Recipe:
+    """Fit each step on the output of the one before."""
+    if target is not None:
+        require(source.schema, target, "Target")
+    fitted: list[FittedStep] = []
+    for at, step in enumerate(check_steps(steps)):
+        source = source.then(fitted[-1]) if fitted else source
+        spared = {target, *untouched, *(later.weights_column for later in steps[at + 1 :])}
+        fitted.append(step.fit(source, target, {name for name in spared if name is not None}))
+    return Recipe(tuple(fitted), target)

@@ -1,0 +1,102 @@
+"""The Burt table: how often each two levels of some categorical columns occur together."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Ints
+from polars_densel._frames.columns import Columns, column, is_categorical, working_columns
+from polars_densel._frames.levels import factorize, unite
+from polars_densel._frames.source import Batch, Source
+from polars_densel._frames.work import in_parallel
+from polars_densel._math.indicators import co_occurrences
+from polars_densel.exceptions import ColumnError, DataError, LimitError
+
+MAX_LEVELS = 5000
+_REMEDY = "Bin numbers with discretize_quantiles first, or cast codes to String or Enum."
+
+
+@dataclass(frozen=True)
+class Burt:
+    names: Sequence[str]
+    levels: list[pl.Series]
+    with_missing: list[bool]
+    """Whether missing follows the column's levels as one more."""
+    counts: Ints
+    rows: int
+
+    @classmethod
+    def of(cls, batch: Batch) -> Burt:
+        rows, names = batch.rows, batch.rows.columns
+
+        def read(name: str) -> tuple[pl.Series, Ints, bool]:
+            levels, codes = factorize(column(rows, name))
+            _check_limit([name], [len(levels)])
+            return levels, codes.astype(np.uint16), bool(codes.max(initial=-1) == len(levels))
+
+        levels, codes, with_missing = map(list, zip(*in_parallel(read, names), strict=True))
+        sizes = _sizes(names, levels, with_missing)
+        counts = co_occurrences(codes, sizes) if rows.height else np.zeros((0, 0), np.int64)
+        return cls(names, levels, with_missing, counts, rows.height)
+
+    def merge(self, later: Burt) -> Burt:
+        united = [unite(*pair) for pair in zip(self.levels, later.levels, strict=True)]
+        levels = [both for both, _, _ in united]
+        with_missing = [a or b for a, b in zip(self.with_missing, later.with_missing, strict=True)]
+        sizes = _sizes(self.names, levels, with_missing)
+        starts = np.cumsum(sizes) - sizes
+        counts = np.zeros((sum(sizes), sum(sizes)), np.int64)
+        for side, part in enumerate((self, later)):
+            places = [
+                start + np.append(sides[side], np.full(int(missing), len(both)))
+                for start, missing, (both, *sides) in zip(
+                    starts, part.with_missing, united, strict=True
+                )
+            ]
+            at = np.concatenate(places)
+            counts[np.ix_(at, at)] += part.counts
+        return Burt(self.names, levels, with_missing, counts, self.rows + later.rows)
+
+    def labels(self) -> dict[str, list[str | None]]:
+        """Each column's levels as text, in the table's order."""
+        return {
+            name: levels.cast(pl.String).to_list() + [None] * missing
+            for name, levels, missing in zip(
+                self.names, self.levels, self.with_missing, strict=True
+            )
+        }
+
+
+def _sizes(names: Sequence[str], levels: list[pl.Series], with_missing: list[bool]) -> list[int]:
+    sizes = [len(found) + missing for found, missing in zip(levels, with_missing, strict=True)]
+    _check_limit(names, sizes)
+    return sizes
+
+
+def _check_limit(names: Sequence[str], sizes: list[int]) -> None:
+    if sum(sizes) > MAX_LEVELS:
+        most, name = max(zip(sizes, names, strict=True))
+        raise LimitError(
+            f"The columns have more levels in all than the limit of {MAX_LEVELS:,}; {name!r} has "
+            f"the most, at least {most:,}. Pass an ID in keep=, pool rare levels, or use fewer "
+            "columns."
+        )
+
+
+def burt_of(source: Source, columns: Columns | None, spared: Collection[str] = ()) -> Burt:
+    """Of the columns asked for, or of all the categorical ones."""
+    schema = source.schema
+    remedy = f"It is not categorical. {_REMEDY}"
+    names, others = working_columns(schema, columns, spared, is_categorical, remedy)
+    if others and columns is not None:
+        raise ColumnError(f"Column {others[0]!r} has type {schema[others[0]]}. {remedy}")
+    if not names:
+        raise ColumnError(f"There are no categorical columns to work on. {_REMEDY}")
+    burt = source.reduce(names, Burt.of)
+    if not burt.rows:
+        raise DataError.no_rows()
+    return burt

@@ -1,0 +1,122 @@
+"""The classes of a target, and how large each is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._frames.columns import listed, suggestion
+from polars_densel._frames.levels import factorize, lookalikes, unite
+from polars_densel._math.weighting import effective_sizes
+from polars_densel.exceptions import DataError, LimitError, OptionError, TargetError, warn
+
+MAX_CLASSES = 1000
+_FEW_CLASSES = 20
+_BIN_IT = "If it is a measurement, make classes of it first, for example with discretize_quantiles."
+
+
+@dataclass(frozen=True)
+class Classes:
+    target: str
+    labels: pl.Series
+    tallies: Floats
+    """For each class: its rows, the sum of their weights, and the sum of the squares."""
+    unlabelled: int
+    whole_weights: bool
+
+    @classmethod
+    def of(cls, target: str, values: pl.Series, weights: Floats | None) -> tuple[Classes, Ints]:
+        """The classes, and each row's class number; unlabelled rows get the number of classes."""
+        labels, codes = factorize(values)
+        _check_limit(target, labels)
+        rows = np.bincount(codes, minlength=len(labels) + 1)
+        tallies, whole = [rows, rows, rows], True
+        if weights is not None:
+            tallies[1:] = (np.bincount(codes, part, len(rows)) for part in (weights, weights**2))
+            whole = bool((weights == np.rint(weights)).all())
+        return cls(target, labels, np.array(tallies, float)[:, :-1], int(rows[-1]), whole), codes
+
+    def merge(self, later: Classes) -> Classes:
+        labels, mine, theirs = unite(self.labels, later.labels)
+        _check_limit(self.target, labels)
+        tallies = np.zeros((3, len(labels)))
+        tallies[:, mine] += self.tallies
+        tallies[:, theirs] += later.tallies
+        whole = self.whole_weights and later.whole_weights
+        return Classes(self.target, labels, tallies, self.unlabelled + later.unlabelled, whole)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The labels as they read in a sentence."""
+        return [str(label) for label in self.labels]
+
+    @property
+    def rows(self) -> Floats:
+        rows: Floats = self.tallies[0]
+        return rows
+
+    @property
+    def sizes(self) -> Floats:
+        """How many independent rows each class is worth."""
+        return effective_sizes(self.tallies[1], self.tallies[2], whole=self.whole_weights)
+
+    def position(self, label: object, option: str) -> int:
+        """The number of the class with this label, or with a label that prints the same."""
+        labels = self.labels.to_list()
+        for candidates, wanted in ((labels, label), (self.names, str(label))):
+            if wanted in candidates:
+                return candidates.index(wanted)
+        raise OptionError(
+            f"{option}={label!r} is not a class of {self.target!r}. {suggestion(label, labels)}"
+        )
+
+    def check(self) -> None:
+        """Refuse a target that holds no classes to compare; mention what deserves a look."""
+        target, labels, rows = self.target, self.labels, int(self.rows.sum())
+        if not rows + self.unlabelled:
+            raise DataError.no_rows()
+        if not rows:
+            raise TargetError(f"Target {target!r} is missing in every row. Label some rows first.")
+        if len(labels) == 1:
+            raise TargetError(
+                f"Target {target!r} has only one class, {labels[0]!r}. At least two classes are "
+                "needed: check any filter, or choose another target."
+            )
+        fractional = labels.dtype.is_numeric() and not (labels == labels.floor()).all()
+        scarce = 2 * len(labels) > rows
+        many = len(labels) > _FEW_CLASSES
+        if (many and (fractional or scarce)) or (fractional and scarce):
+            raise TargetError(
+                f"Target {target!r} looks continuous, or like an ID: {len(labels):,} distinct "
+                f"values in {rows:,} rows. {_BIN_IT}"
+            )
+        if not self.sizes.all():
+            raise DataError(
+                f"Every row of class {labels[int(self.sizes.argmin())]!r} has weight 0. "
+                "Give the class some weight, or filter it out."
+            )
+        if self.unlabelled:
+            warn(
+                f"Target {target!r} is missing in {self.unlabelled:,} rows; "
+                "they take no part in learning."
+            )
+        if alike := lookalikes(labels):
+            warn(
+                f"Classes {listed(alike)} of {target!r} differ only by case or outer spaces and "
+                "are kept apart. To merge them use .str.strip_chars().str.to_lowercase()."
+            )
+
+
+def _check_limit(target: str, labels: pl.Series) -> None:
+    if len(labels) > MAX_CLASSES:
+        raise LimitError(
+            f"Target {target!r} looks continuous, or like an ID: it has more distinct values than "
+            f"the limit of {MAX_CLASSES:,} classes. {_BIN_IT}"
+        )

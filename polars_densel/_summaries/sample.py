@@ -1,0 +1,175 @@
+"""A bounded sample of rows from the whole source, with equally many from each class.
+
+Each row gets a random key and the rows with the smallest keys are kept, so samples merge. A key
+made from the row's values gives the same sample whatever the order or the batching, but copies of
+a row share it. A second key, made from the row's number, serves data in which rows repeat.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._frames.columns import Schema, column, is_text
+from polars_densel._frames.levels import encode
+from polars_densel._frames.source import Batch, Source
+from polars_densel._frames.weights import read_weights
+from polars_densel._math.weighting import resample_evenly
+from polars_densel._summaries.classes import Classes
+
+_KEY_COLUMNS = 4
+_TOLERATED_REPEATS = 0.01
+_SAMPLE_VALUES = 2**22
+_LEAST_ROWS = 2048
+_LEAST_CLASS_ROWS = 64
+
+
+def scramble(numbers: Ints) -> Ints:
+    """Well-mixed 64-bit words, the same for the same numbers."""
+    words: Ints = pl.Series(numbers).hash(seed=1).to_numpy()
+    return words
+
+
+def row_words(rows: pl.DataFrame, names: Sequence[str]) -> Ints:
+    """A 64-bit word made from each row's values in these columns."""
+    words = np.zeros(rows.height, np.uint64)
+    for seed, name in enumerate(names):
+        values = column(rows, name)
+        words += (values.cast(pl.String) if is_text(values.dtype) else values).hash(seed).to_numpy()
+    return words
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What to sample. Without a target, all rows are one class."""
+
+    target: str | None
+    weights: str | None
+    key_columns: tuple[str, ...]
+    rows: int
+    most_per_class: int
+
+    def quota(self, classes: int) -> int:
+        return min(max(self.rows // max(classes, 1), _LEAST_CLASS_ROWS), self.most_per_class)
+
+
+@dataclass(frozen=True)
+class Sample:
+    sampling: Sampling
+    classes: Classes
+    rows: pl.DataFrame
+    picks: Ints
+    """Positions in `rows`, which is the batch itself until a merge has to copy."""
+    codes: Ints
+    words: Ints
+    """The two keys of each pick, before weighting."""
+    weights: Floats
+
+    @classmethod
+    def of(cls, batch: Batch, sampling: Sampling) -> Sample:
+        rows, target = batch.rows, sampling.target
+        labels = (
+            pl.zeros(rows.height, pl.UInt8, eager=True) if target is None else column(rows, target)
+        )
+        weights = read_weights(rows, sampling.weights)
+        classes, codes = Classes.of(target or "", labels, weights)
+        numbers = np.arange(batch.start, batch.start + rows.height)
+        words = [row_words(rows, sampling.key_columns), scramble(numbers)]
+        if weights is None:
+            # Keys are uniform, so only those under a bound can be among a class's smallest.
+            quota = sampling.quota(len(classes))
+            share = np.minimum((quota + 8 * np.sqrt(quota)) / classes.rows, 1 - 1e-15)
+            bounds = (np.append(share, 0) * 2.0**64).astype(np.uint64).take(codes)
+            picks = np.flatnonzero(np.minimum(*words) < bounds)
+        else:
+            picks = np.flatnonzero((codes < len(classes)) & (weights > 0))
+        kept = np.ones(len(picks)) if weights is None else weights[picks]
+        pairs = np.array([key[picks] for key in words])
+        return cls(sampling, classes, rows, picks, codes[picks], pairs, kept)._trimmed()
+
+    def merge(self, later: Sample) -> Sample:
+        classes = self.classes.merge(later.classes)
+        parts = (self, later)
+        codes = [encode(part.classes.labels, classes.labels)[part.codes] for part in parts]
+        both = replace(
+            self,
+            classes=classes,
+            picks=np.concatenate([self.picks, later.picks + self.rows.height]),
+            codes=np.concatenate(codes),
+            words=np.hstack([self.words, later.words]),
+            weights=np.concatenate([self.weights, later.weights]),
+        )._trimmed()
+        mine = both.picks < self.rows.height
+        rows = [self.rows[both.picks[mine]], later.rows[both.picks[~mine] - self.rows.height]]
+        return replace(both, rows=pl.concat(rows, rechunk=True), picks=np.arange(len(mine)))
+
+    def __getstate__(self) -> dict[str, object]:
+        """Only the sampled rows travel to another process."""
+        return vars(self) | {"rows": self.rows[self.picks], "picks": np.arange(len(self.picks))}
+
+    def _smallest(self, key: int) -> Ints:
+        """The picks with each class's smallest keys, by class and then by key."""
+        order = np.argsort(self.words[key] / self.weights)
+        order = order[np.argsort(self.codes[order].astype(np.uint16), kind="stable")]
+        counts = np.bincount(self.codes, minlength=len(self.classes))
+        place = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
+        return order[place < self.sampling.quota(len(self.classes))]
+
+    def _trimmed(self) -> Sample:
+        kept = np.zeros(len(self.picks), bool)
+        kept[self._smallest(0)] = kept[self._smallest(1)] = True
+        return replace(
+            self,
+            picks=self.picks[kept],
+            codes=self.codes[kept],
+            words=self.words[:, kept],
+            weights=self.weights[kept],
+        )
+
+    def by_class(self) -> list[Ints]:
+        """Positions in `rows` of each class's sample, repeated in proportion to any weights."""
+        choices = [self._smallest(0), self._smallest(1)]
+        distinct = min(pl.Series(self.words[0, chosen]).n_unique() for chosen in choices)
+        key = int(distinct < (1 - _TOLERATED_REPEATS) * len(choices[1]))
+        ends = np.cumsum(np.bincount(self.codes[choices[key]], minlength=len(self.classes)))
+        groups = np.split(choices[key], ends[:-1])
+        if self.sampling.weights is not None:
+            groups = [self._weighted(*group, key) for group in enumerate(groups)]
+        return [self.picks[group] for group in groups]
+
+    def _weighted(self, code: int, chosen: Ints, key: int) -> Ints:
+        quota, weights = self.sampling.quota(len(self.classes)), self.weights[chosen]
+        if len(chosen) == quota:
+            # Priority sampling: a light row that got in also stands for those that did not.
+            weights = np.maximum(weights, weights[-1] * 2.0**64 / self.words[key, chosen[-1]])
+        count = int(np.clip(np.rint(self.classes.sizes[code]), 1, quota))
+        return chosen[resample_evenly(weights, count)]
+
+
+def draw_sample(
+    source: Source,
+    names: Sequence[str],
+    *,
+    target: str | None = None,
+    weights: str | None = None,
+    rows: int,
+    most_per_class: int | None = None,
+) -> Sample:
+    """One pass that counts the classes and keeps about `rows` rows; fewer of a very wide table."""
+    rows = min(rows, max(_SAMPLE_VALUES // max(len(names), 1), _LEAST_ROWS))
+    keys = _key_columns(source.schema, names)
+    sampling = Sampling(target, weights, keys, rows, most_per_class or rows)
+    wanted = [*names, *(name for name in (target, weights) if name is not None)]
+    return source.reduce(wanted, lambda batch: Sample.of(batch, sampling))
+
+
+def _key_columns(schema: Schema, names: Sequence[str]) -> tuple[str, ...]:
+    """A few columns likely to tell rows apart, whatever the order of the columns."""
+    ordered = sorted(
+        names, key=lambda name: (not schema[name].is_float(), is_text(schema[name]), name)
+    )
+    return tuple(ordered[:_KEY_COLUMNS])

@@ -1,0 +1,74 @@
+"""How much a selection depends on the rows that happened to be drawn."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Ints
+from polars_densel._frames.columns import column, require_scalar
+from polars_densel._frames.levels import factorize
+from polars_densel._frames.source import LocalSource, Source
+from polars_densel._frames.work import progress
+from polars_densel._steps.select import Select
+from polars_densel._summaries.sample import draw_sample
+from polars_densel.exceptions import DataError, LimitError, silenced
+
+MAX_GROUPS = 1000
+_SAMPLE_ROWS = 200_000
+
+
+def stability_table(
+    source: Source, target: str, step: Select, resamples: int, groups: str | None, seed: int
+) -> pl.DataFrame:
+    extra = [] if groups is None else [groups]
+    for name in extra:
+        require_scalar(source.schema, name, "Groups")
+    task = step.task(source, target, extra)
+    carried = [*task.features, *extra, *task.context[1:]]
+    sample = draw_sample(source, carried, target=target, rows=_SAMPLE_ROWS)
+    sample.classes.check()
+    members = sample.by_class()
+    if groups is None:
+        subsets = list(_halves(members, resamples, seed))
+    else:
+        subsets = _all_but_one(sample.rows, np.concatenate(members), groups)
+    with silenced():
+        rankings = [
+            step.rank(replace(task, source=LocalSource(sample.rows[subset]), left_out={}))
+            for subset in progress(subsets, "Resampling")
+        ]
+    score = pl.col("score")
+    return (
+        pl.concat(rankings)
+        .group_by("feature")
+        .agg(
+            frequency=pl.col("selected").mean(),
+            score_mean=score.mean(),
+            score_sd=score.std(),
+            score_min=score.min(),
+            score_max=score.max(),
+        )
+        .sort(-pl.col("frequency"), -pl.col("score_mean").round(9), "feature")
+    )
+
+
+def _halves(members: list[Ints], resamples: int, seed: int) -> Iterator[Ints]:
+    """Half of each class: as variable as a bootstrap, without its repeats posing as spikes."""
+    random = np.random.default_rng(seed)
+    for _ in range(resamples):
+        yield np.concatenate([random.permutation(rows)[: (len(rows) + 1) // 2] for rows in members])
+
+
+def _all_but_one(rows: pl.DataFrame, picks: Ints, groups: str) -> list[Ints]:
+    _, codes = factorize(column(rows, groups).gather(picks))
+    present = np.unique(codes)
+    if len(present) < 2:
+        raise DataError(f"Groups {groups!r} has one value, so no group can be left out.")
+    if len(present) > MAX_GROUPS:
+        raise LimitError(
+            f"Groups {groups!r} has more values than the limit of {MAX_GROUPS:,}. Pool the "
+            "groups, or leave out groups= to resample rows."
+        )
+    return [picks[codes != code] for code in present]

@@ -1,0 +1,80 @@
+"""Errors and warnings.
+
+Each takes only its message, because Polars rebuilds an error raised inside a lazy plan from it.
+"""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+__all__ = [
+    "ColumnError",
+    "DataError",
+    "DenselError",
+    "DenselWarning",
+    "LimitError",
+    "OptionError",
+    "RecipeError",
+    "TargetError",
+]
+
+
+class DenselError(ValueError):
+    """Base of the errors that this library raises."""
+
+
+class ColumnError(DenselError):
+    """A column is absent, has an unsuitable type, or would be overwritten."""
+
+
+class TargetError(DenselError):
+    """The target does not hold classes that can be compared."""
+
+
+class OptionError(DenselError):
+    """An option has a value that it cannot take."""
+
+
+class DataError(DenselError):
+    """The rows cannot be used as they are."""
+
+    @classmethod
+    def no_rows(cls) -> "DataError":
+        return cls("The table has no rows. Check the source, and any filter before this call.")
+
+
+class LimitError(DenselError):
+    """The input is past a stated limit."""
+
+
+class RecipeError(DenselError):
+    """A recipe file cannot be loaded."""
+
+
+class DenselWarning(UserWarning):
+    """The result stands, but something about the data deserves a look."""
+
+
+_silent = ContextVar("silent", default=False)
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the caller's line rather than at ours or Polars'."""
+    if _silent.get():
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("polars.", "polars_densel")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DenselWarning, stacklevel=level)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """For a second look at the same rows, which would only repeat what was said."""
+    token = _silent.set(True)
+    try:
+        yield
+    finally:
+        _silent.reset(token)
