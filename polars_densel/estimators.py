@@ -21,10 +21,10 @@ from sklearn.utils.validation import check_is_fitted
 from polars_densel._arrays import Bools
 from polars_densel._frames.columns import Columns, from_columns, resolve, unused_name
 from polars_densel._frames.deferred import apply_lazily
+from polars_densel._frames.levels import as_labels
 from polars_densel._frames.source import LocalSource
 from polars_densel._frames.weights import attach_weights
 from polars_densel._frames.work import in_parallel
-from polars_densel._frames.levels import as_labels
 from polars_densel._steps import mca
 from polars_densel._steps.base import Output, Step, apply_outputs
 from polars_densel._steps.clean import Clean

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,41 +26,48 @@ def is_missing(values: pl.Series) -> pl.Series:
 
 def present_levels(values: pl.Series) -> pl.Series:
     """The distinct values that are not missing, in order."""
-    distinct = values.unique()
-    return distinct.filter(~is_missing(distinct)).sort()
+    distinct = values.unique().sort()
+    return distinct.filter(~is_missing(distinct))
 
 
 def encode(values: pl.Series, levels: pl.Series) -> Ints:
     """Each value's position among `levels`, or `len(levels)` if it is not one of them."""
-    absent = len(levels)
+    absent, dtype = len(levels), values.dtype
     if not absent or values.null_count() == len(values):
         return np.full(len(values), absent, np.intp)
-    if isinstance(values.dtype, pl.Enum):
-        positions = np.append(encode(values.dtype.categories.alias(""), levels), absent)
+    if isinstance(dtype, pl.Enum):
+        place = {label: at for at, label in enumerate(levels.to_list())}
+        positions = np.array(
+            [place.get(label, absent) for label in [*dtype.categories.to_list(), None]]
+        )
         return positions.take(_filled(values.to_physical(), len(positions) - 1))
-    if is_text(values.dtype):
+    if is_text(dtype):
         known = pl.Enum(levels.cast(pl.String))
         return _filled(values.cast(known, strict=False).to_physical(), absent)
-    if isinstance(values.dtype, pl.Boolean):
-        values, levels = values.cast(pl.UInt8), levels.cast(pl.UInt8)
-    if values.dtype.is_integer():
-        low, high = min(values.min(), levels.min()), max(values.max(), levels.max())  # type: ignore[type-var]
-        assert isinstance(low, int) and isinstance(high, int)  # noqa: PT018
+    if isinstance(dtype, pl.Boolean):
+        return encode(values.cast(pl.UInt8), levels.cast(pl.UInt8))
+    if dtype.is_integer():
+        ends: list[Any] = [values.min(), values.max(), levels.min(), levels.max()]
+        low, high = min(ends), max(ends)
         if high - low < _LOOKUP_SPAN and abs(low) < EXACT_IN_FLOAT:
             positions = np.full(high - low + 2, absent, np.intp)
             positions[_filled(levels, 0) - low] = np.arange(absent)
-            return positions.take(_filled(values, high + 1) - low)
+            whole = _filled(values, high + 1)
+            return positions.take(whole - low if low else whole, mode="clip")
     found = values.replace_strict(levels, np.arange(absent), default=absent, return_dtype=pl.Int64)
     return found.to_numpy()
 
 
 def _filled(whole: pl.Series, instead_of_null: int) -> Ints:
-    wide = whole.cast(pl.Int64)
-    return (wide.fill_null(instead_of_null) if wide.has_nulls() else wide).to_numpy()
+    if whole.has_nulls() or isinstance(whole.dtype, pl.Int128 | pl.UInt128):
+        whole = whole.cast(pl.Int64).fill_null(instead_of_null)
+    return whole.to_numpy().astype(np.intp, copy=False)
 
 
 def factorize(values: pl.Series) -> tuple[pl.Series, Ints]:
     """The levels present, and each row's code; a missing value's code is the number of levels."""
+    if isinstance(dtype := values.dtype, pl.Enum):
+        return _factorize_enum(values, dtype.categories.to_list())
     # A few rows usually show every level, which saves hashing the whole column twice.
     levels = present_levels(values.gather_every(len(values) // _PROBE_ROWS + 1))
     codes = encode(values, levels)
@@ -70,6 +78,15 @@ def factorize(values: pl.Series) -> tuple[pl.Series, Ints]:
             levels = pl.concat([levels, others]).sort()
             codes = encode(values, levels)
     return levels, codes
+
+
+def _factorize_enum(values: pl.Series, labels: list[str]) -> tuple[pl.Series, Ints]:
+    own = _filled(values.to_physical(), len(labels))
+    example = np.full(len(labels) + 1, -1)
+    example[own] = np.arange(len(own))
+    present = (example >= 0) & np.array([*(bool(label.strip()) for label in labels), False])
+    positions = np.where(present, np.cumsum(present) - 1, present.sum())
+    return values.gather(example[present]), positions.take(own)
 
 
 def unite(first: pl.Series, second: pl.Series) -> tuple[pl.Series, Ints, Ints]:

@@ -9,6 +9,7 @@ from polars_densel._arrays import Floats
 from polars_densel._frames.columns import column
 
 EXACT_IN_FLOAT = 2**53
+_NUMPY_HAS = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
 _MAY_BE_WIDE = (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128, pl.Decimal, pl.Datetime, pl.Duration)
 
 
@@ -16,7 +17,7 @@ def origin_of(values: pl.Series) -> int:
     """A whole number to subtract so that neighbouring values stay apart as floats; usually 0."""
     if not isinstance(values.dtype, _MAY_BE_WIDE):
         return 0
-    whole = values.to_physical()
+    whole = values if values.dtype.is_integer() else values.to_physical()
     low, high = whole.min(), whole.max()
     if not isinstance(low, int) or not isinstance(high, int) or max(-low, high) < EXACT_IN_FLOAT:
         return 0
@@ -29,6 +30,8 @@ def origin_of(values: pl.Series) -> int:
 def as_floats(values: pl.Series, origin: int = 0) -> Floats:
     """The values less `origin`, NaN where missing. Times are counts of their own unit."""
     dtype = values.dtype
+    if not origin and isinstance(dtype, _NUMPY_HAS):
+        return values.to_numpy().astype(float, copy=False)
     if dtype.is_temporal():
         values = values.to_physical()
     if origin:
@@ -40,7 +43,7 @@ def as_floats(values: pl.Series, origin: int = 0) -> Floats:
             above = (wide - zero).cast(pl.Float64).to_numpy()
             return np.where((wide >= zero).fill_null(True), above, -as_floats(zero - wide))
         values = wide - zero
-    return (values if isinstance(values.dtype, pl.Float64) else values.cast(pl.Float64)).to_numpy()
+    return values.cast(pl.Float64).to_numpy()
 
 
 def as_matrix(frame: pl.DataFrame, names: Sequence[str], origins: Sequence[int]) -> Floats:

@@ -33,6 +33,13 @@ def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+def even_pieces(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
+    """Runs of at most `most` items, as many as will keep every thread busy to the end."""
+    threads = pl.thread_pool_size()
+    rounds = max(-(-len(items) // (most * threads)), 1)
+    return list(pieces(items, -(-len(items) // (rounds * threads))))
+
+
 def progress(items: Iterable[Item] | None, label: str, **options: Any) -> Any:
     """A bar that appears on long work in a terminal or a notebook, and nowhere else."""
     from tqdm import tqdm

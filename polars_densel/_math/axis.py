@@ -8,6 +8,7 @@ it, and classes of very different widths, or far apart, give it knots.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -38,20 +39,24 @@ class Axis:
     """The usual step between the values of a column that has ties, in cells."""
     knots: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
 
-    def positions(self, values: Floats, out: Floats | None = None) -> Floats:
-        """Positions in cells of values given by column along the first axis."""
-        each = (slice(None), *[None] * (values.ndim - 1))
-        found: Floats = np.subtract(values, self.zero[each], out=out)
-        found *= self.slope[each]
-        if self.bent.any():
-            rows = slice(None) if self.bent.all() else self.bent
-            part = found[rows]
-            np.arcsinh(part, out=part)
-            part -= self.shift[rows][each]
-            part *= self.gain[rows][each]
-            found[rows] = part
-        for row, (before, after) in self.knots.items():
-            found[row] = np.interp(found[row], before, after)
+    @property
+    def precision(self) -> type[np.floating[Any]]:
+        """Single precision is much faster, and usually enough to tell the cells apart."""
+        plain = not self.knots and abs(np.log10(self.slope)).max() < 25
+        return np.float32 if plain else np.float64
+
+    def positions(self, values: Floats, first: int = 0, out: Floats | None = None) -> Floats:
+        """Positions in cells of values given by column, from column `first` on."""
+        columns = slice(first, first + len(values))
+        found: Floats = np.subtract(values, self.zero[columns, None], out=out)
+        found *= self.slope[columns, None].astype(found.dtype)
+        for row, part in enumerate(found, first):
+            if self.bent[row]:
+                np.arcsinh(part, out=part)
+                part -= float(self.shift[row])
+                part *= float(self.gain[row])
+            if row in self.knots:
+                part[:] = np.interp(part, *self.knots[row])
         return found
 
     def values(self, row: int, positions: Floats) -> Floats:

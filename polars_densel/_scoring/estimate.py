@@ -15,7 +15,7 @@ from polars_densel._frames.levels import encode, lookalikes
 from polars_densel._frames.numbers import as_floats, origin_of
 from polars_densel._frames.source import Batch, Each
 from polars_densel._frames.weights import read_weights
-from polars_densel._frames.work import in_parallel, pieces
+from polars_densel._frames.work import even_pieces, in_parallel, pieces
 from polars_densel._math import axis, published
 from polars_densel._scoring.distributions import (
     Categories,
@@ -33,7 +33,7 @@ from polars_densel.exceptions import warn
 Result = TypeVar("Result")
 
 _SAMPLE_ROWS = 2**14
-_MOST_PER_CLASS = 2**12
+_MOST_PER_CLASS = 2**11
 _COLLECTED_VALUES = 2**24
 _TEXT_COLUMNS_PER_PASS = 256
 
@@ -57,10 +57,10 @@ def _robust(task: Task, sample: Sample, use: Callable[[Distributions], Result]) 
     cells = len(classes) * axis.cells_for(sizes)
     sampled = len(classes) * max(map(len, picks))
     quantities = [name for name in task.features if not is_text(schema[name])]
-    per_block = 2 * CHUNK_VALUES // max(cells, sampled, int(classes.rows.sum()))
-    blocks = list(pieces(quantities, per_block))
-    per_pass = task.source.summary_bytes // (8 * cells * max(per_block, 1))
-    block_passes = list(pieces(blocks, max(per_pass, 2)))
+    per_block = max(2 * CHUNK_VALUES // max(cells, sampled), 1)
+    blocks = even_pieces(quantities, per_block)
+    per_pass = task.source.summary_bytes // (8 * cells * per_block)
+    block_passes = list(pieces(blocks, max(per_pass, pl.thread_pool_size())))
     texts = [name for name in task.features if is_text(schema[name])]
     text_passes = list(pieces(texts, _TEXT_COLUMNS_PER_PASS))
     while block_passes or text_passes:
@@ -81,7 +81,7 @@ def _count(
 
     def summarise(batch: Batch) -> Each[Histograms | LevelCounts]:  # type: ignore[type-var]
         rows = batch.rows
-        codes = encode(column(rows, target), labels).astype(np.int32)
+        codes = encode(column(rows, target), labels)
         rest = (codes, len(labels), read_weights(rows, weights))
 
         def count(part: Layout | str) -> Histograms | LevelCounts:

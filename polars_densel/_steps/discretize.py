@@ -17,8 +17,7 @@ from polars_densel._frames.numbers import as_floats
 from polars_densel._frames.options import check_count
 from polars_densel._frames.source import Source
 from polars_densel._steps.base import FittedStep, Step, tags
-from polars_densel._summaries.histograms import CHUNK_VALUES
-from polars_densel._summaries.order_statistics import Quantiles, exact_quantiles
+from polars_densel._summaries.order_statistics import CHUNK_VALUES, Quantiles, exact_quantiles
 from polars_densel._summaries.row_count import count_rows
 from polars_densel.exceptions import DataError
 

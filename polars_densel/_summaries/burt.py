@@ -64,7 +64,11 @@ class Burt:
     def labels(self) -> dict[str, list[str | None]]:
         """Each column's levels as text, in the table's order."""
         return {
-            name: levels.cast(pl.String).to_list() + [None] * missing
+            name: [
+                str(level).lower() if isinstance(level, bool) else level
+                for level in levels.to_list()
+            ]
+            + [None] * missing
             for name, levels, missing in zip(
                 self.names, self.levels, self.with_missing, strict=True
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from polars_densel._frames.columns import column, from_columns
 from polars_densel._frames.numbers import as_matrix, origin_of
 from polars_densel._math import axis, point_masses
 
-CHUNK_VALUES = 2**17
+CHUNK_VALUES = 2**18
 """Large enough that threads seldom wait for each other, small enough to stay in the cache."""
 NOT_FINITE = (np.nan, -np.inf, np.inf)
 
@@ -58,21 +59,25 @@ class Layout:
         return self.axis.cells + len(NOT_FINITE) + int(self.candidates.shape[1])
 
     @np.errstate(all="ignore")
-    def grid_cells(self, values: Floats) -> Ints:
+    def grid_cells(self, values: Floats, first: int = 0, scratch: Floats | None = None) -> Ints:
         """The cell of the axis for each value; the end cells take what lies beyond."""
-        positions = self.axis.positions(values)
+        positions = self.axis.positions(values, first, scratch)
         return positions.clip(0, self.axis.cells - 1, out=positions).astype(np.int16)
 
-    def cells(self, values: Floats) -> Ints:
-        cells, first = self.grid_cells(values), self.axis.cells
+    def cells(self, values: Floats, first: int, scratch: Floats) -> Ints:
+        """The cell for each value, given by column from column `first` on."""
+        cells, points = self.grid_cells(values, first, scratch), self.axis.cells
+        # Arithmetic on masks, because assigning through one mispredicts a branch per value.
         if not np.isfinite(values).all():
             missing = np.isnan(values)
             cells *= ~missing
-            for offset, found in enumerate((missing, values == -np.inf, values == np.inf)):
-                np.maximum(cells, found * np.int16(first + offset), out=cells)
-        # Arithmetic on masks, because assigning through one mispredicts a branch per value.
-        for cell, candidate in enumerate(self.candidates.T, first + len(NOT_FINITE)):
-            np.maximum(cells, (values == candidate[:, None]) * np.int16(cell), out=cells)
+            for cell, found in enumerate((missing, values == -np.inf, values == np.inf), points):
+                np.maximum(cells, found * np.int16(cell), out=cells)
+        for row, candidates in enumerate(self.candidates[first : first + len(values)].tolist()):
+            for cell, candidate in enumerate(candidates, points + len(NOT_FINITE)):
+                if math.isnan(candidate):
+                    break
+                np.maximum(cells[row], (values[row] == candidate) * np.int16(cell), out=cells[row])
         return cells
 
 
@@ -86,20 +91,28 @@ class Histograms:
         cls, rows: pl.DataFrame, layout: Layout, codes: Ints, classes: int, weights: Floats | None
     ) -> Histograms:
         """Count the rows; those whose code is `classes` have no class, and are dropped."""
-        columns = len(layout.names)
-        values = as_matrix(rows, layout.names, layout.origins)
-        shape = (columns, classes + 1, layout.width)
-        counts = np.zeros(np.prod(shape))
-        column_starts = np.arange(columns, dtype=np.int32)[:, None] * (shape[1] * shape[2])
-        step = max(CHUNK_VALUES, len(counts)) // columns
-        for start in range(0, rows.height, step):
-            chunk = slice(start, start + step)
-            flat = layout.cells(values[:, chunk]) + codes[chunk] * np.int32(layout.width)
-            if columns > 1:
-                flat += column_starts
-            repeated = None if weights is None else np.tile(weights[chunk], columns)
-            counts += np.bincount(flat.ravel(), repeated, len(counts))
-        return cls(counts.reshape(shape)[:, :classes])
+        shape = (len(layout.names), classes + 1, layout.width)
+        counts = np.zeros(shape, np.intp if weights is None else float)
+        narrow = np.int16 if shape[1] * shape[2] < 2**15 else np.int32
+        class_starts = codes.astype(narrow) * narrow(layout.width)
+        span = min(max(rows.height, 1), CHUNK_VALUES)
+        together = min(CHUNK_VALUES // span, len(layout.names))
+        # One buffer throughout: fresh ones would cost more in page faults than the work does.
+        buffer, kinds = np.empty(together * span), (layout.axis.precision, np.intp)
+        for first in range(0, len(layout.names), together):
+            columns = slice(first, first + together)
+            values = as_matrix(rows, layout.names[columns], layout.origins[columns])
+            for start in range(0, rows.height, span):
+                chunk = slice(start, start + span)
+                part = values[:, chunk]
+                scratch, flat = (
+                    buffer.view(kind)[: part.size].reshape(part.shape) for kind in kinds
+                )
+                cells = layout.cells(part, first, scratch)
+                flat[:] = cells + class_starts[chunk]
+                for tally, at in zip(counts[columns], flat, strict=True):
+                    np.add.at(tally.reshape(-1), at, 1 if weights is None else weights[chunk])
+        return cls(counts[:, :classes])
 
     def merge(self, later: Histograms) -> Histograms:
         return Histograms(self.counts + later.counts)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +21,9 @@ from polars_densel._frames.numbers import as_floats, origin_of
 from polars_densel._frames.source import Batch, Each, Source
 from polars_densel._frames.work import in_parallel, pieces
 from polars_densel._math.padded import between
-from polars_densel._summaries.histograms import CHUNK_VALUES
 from polars_densel.exceptions import DataError
 
+CHUNK_VALUES = 2**20
 _FIRST_VALUES = 2**15
 _KEPT_VALUES = 2**22
 _COLUMNS_PER_PASS = 256
@@ -39,6 +39,14 @@ class Quantiles(NamedTuple):
     values: Floats
     largest: Floats | None
     """The largest few distinct values, known whenever they are all, or a quantile is the top."""
+
+
+@lru_cache(maxsize=4)
+def _uneven_steps(length: int, step: int) -> Ints:
+    """A random position in each step, so that periodic data cannot line up with the steps."""
+    starts = np.arange(0, length, step)
+    positions: Ints = starts + np.random.default_rng(length).integers(0, step, len(starts))
+    return positions[: positions.searchsorted(length)]
 
 
 @dataclass(frozen=True)
@@ -57,17 +65,13 @@ class Thinned:
             return self
         values = self.parts[0] if len(self.parts) == 1 else np.concatenate(self.parts)
         step = stride // self.stride
-        starts = np.arange(0, len(values), step)
-        # An uneven offset, so that periodic data cannot line up with the stride.
-        at = starts + (np.random.default_rng(len(values)).integers(0, step, len(starts)))
-        return Thinned([values.take(at[at < len(values)])], stride, self.room)
+        return Thinned([values.take(_uneven_steps(len(values), step))], stride, self.room)
 
     def merge(self, later: Thinned) -> Thinned:
         stride = max(self.stride, later.stride)
         parts = self.thinned(stride).parts + later.thinned(stride).parts
         return Thinned(parts, stride, self.room).thinned()
 
-    @cached_property
     def ordered(self) -> Floats:
         values = np.concatenate([np.empty(0), *self.parts])
         values.sort()
@@ -107,23 +111,24 @@ class Windows:
     @classmethod
     def of(cls, values: Floats, search: _Search, room: int) -> Windows:
         counts, finite, parts = np.zeros((len(search.windows), 4), np.int64), 0, []
+        masks = np.empty((3, min(len(values), CHUNK_VALUES)), bool)
         for start in range(0, len(values), CHUNK_VALUES):
             chunk = values[start : start + CHUNK_VALUES]
-            usable = np.isfinite(chunk)
+            usable = np.isfinite(chunk, out=masks[0, : len(chunk)])
             chunk = chunk if usable.all() else chunk.compress(usable)
             finite += len(chunk)
-            wanted = np.zeros(len(chunk), bool)
+            wanted, below, up_to = masks[:, : len(chunk)]
+            wanted[:] = False
             for tally, (low, high) in zip(counts, search.windows.tolist(), strict=True):
-                below, up_to = chunk < low, chunk <= high
-                tally[0] += np.count_nonzero(below)
-                tally[3] += np.count_nonzero(up_to)
+                tally[0] += np.count_nonzero(np.less(chunk, low, out=below))
+                tally[3] += np.count_nonzero(np.less_equal(chunk, high, out=up_to))
                 up_to ^= below
                 for end, value in enumerate(dict.fromkeys((low, high)) if search.tied else (), 1):
-                    at_end = chunk == value
-                    tally[end] += np.count_nonzero(at_end)
-                    up_to ^= at_end
+                    tally[end] += np.count_nonzero(np.equal(chunk, value, out=below))
+                    up_to ^= below
                 wanted |= up_to
-            parts.append(chunk.compress(wanted))
+            # Polars filters without a branch per value, and lets the other threads run.
+            parts.append(pl.Series(chunk).filter(pl.Series(wanted)).to_numpy())
         largest = _largest(values, search.largest) if search.largest else np.empty(0)
         return cls(finite, counts, Thinned(parts, 1, room).thinned(), largest, search.largest)
 
@@ -132,7 +137,7 @@ class Windows:
         counts = (self.finite + later.finite, self.counts + later.counts)
         return Windows(*counts, self.inside.merge(later.inside), largest, self.most_largest)
 
-    def bracket(self, windows: Floats, rank: int) -> tuple[float, float]:
+    def bracket(self, windows: Floats, ordered: Floats, rank: int) -> tuple[float, float]:
         """An interval that should hold the value of this rank: a single point once it is known."""
         at = int(self.counts[:, 3].searchsorted(rank, "right"))
         if at == len(windows) or rank < self.counts[at, 0]:
@@ -141,7 +146,6 @@ class Windows:
         (low, high), (below, at_low, at_high, up_to) = windows[at], self.counts[at]
         if rank < below + at_low or rank >= up_to - at_high:
             return (low, low) if rank < below + at_low else (high, high)
-        ordered = self.inside.ordered
         inside = ordered[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
         place = rank - below - at_low
         if self.inside.stride == 1:
@@ -212,7 +216,7 @@ def _glimpse(source: Source, names: Sequence[str], origins: list[int]) -> Sequen
 def _start(
     name: str, origin: int, glimpse: _Glimpse, probabilities: Floats, few: int
 ) -> Quantiles | _Search:
-    ordered = glimpse.values.ordered
+    ordered = glimpse.values.ordered()
     if glimpse.values.stride == 1:
         if not len(ordered):
             return Quantiles(origin, ordered, ordered)
@@ -260,7 +264,8 @@ def _advance(search: _Search, seen: Windows, probabilities: Floats) -> Quantiles
     if not seen.finite:
         return Quantiles(search.origin, np.empty(0), np.empty(0))
     ranks, shares = _ranks(seen.finite, probabilities)
-    brackets = [seen.bracket(search.windows, rank) for rank in ranks.ravel().tolist()]
+    ordered = seen.inside.ordered()
+    brackets = [seen.bracket(search.windows, ordered, rank) for rank in ranks.ravel().tolist()]
     lows, highs = np.array(brackets).T
     if (lows < highs).any():
         return search._replace(windows=_disjoint(brackets), tied=True)

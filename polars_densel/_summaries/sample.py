@@ -16,11 +16,15 @@ import polars as pl
 from polars_densel._arrays import Floats, Ints
 from polars_densel._frames.columns import Schema, column, is_text
 from polars_densel._frames.levels import encode
+from polars_densel._frames.numbers import as_floats
 from polars_densel._frames.source import Batch, Source
 from polars_densel._frames.weights import read_weights
+from polars_densel._frames.work import in_parallel
+from polars_densel._math.mixing import mix
 from polars_densel._math.weighting import resample_evenly
 from polars_densel._summaries.classes import Classes
 
+_CHUNK_ROWS = 2**16
 _KEY_COLUMNS = 4
 _TOLERATED_REPEATS = 0.01
 _SAMPLE_VALUES = 2**22
@@ -28,18 +32,21 @@ _LEAST_ROWS = 2048
 _LEAST_CLASS_ROWS = 64
 
 
-def scramble(numbers: Ints) -> Ints:
-    """Well-mixed 64-bit words, the same for the same numbers."""
-    words: Ints = pl.Series(numbers).hash(seed=1).to_numpy()
-    return words
+def _keys(batch: Batch, names: Sequence[str]) -> Ints:
+    """For each row, a word made from its values in these columns and one made from its number."""
+    columns = [column(batch.rows, name) for name in names]
+    parts = [
+        values.cast(pl.String).hash().to_numpy() if is_text(values.dtype) else as_floats(values)
+        for values in columns
+    ]
+    words = np.empty((2, batch.rows.height), np.uint64)
 
+    def fill(start: int) -> None:
+        by_value, by_number = words[:, start : start + _CHUNK_ROWS]
+        mix([part[start : start + _CHUNK_ROWS] for part in parts], by_value)
+        mix([np.arange(batch.start + start, batch.start + start + len(by_number))], by_number)
 
-def row_words(rows: pl.DataFrame, names: Sequence[str]) -> Ints:
-    """A 64-bit word made from each row's values in these columns."""
-    words = np.zeros(rows.height, np.uint64)
-    for seed, name in enumerate(names):
-        values = column(rows, name)
-        words += (values.cast(pl.String) if is_text(values.dtype) else values).hash(seed).to_numpy()
+    in_parallel(fill, range(0, batch.rows.height, _CHUNK_ROWS))
     return words
 
 
@@ -77,19 +84,18 @@ class Sample:
         )
         weights = read_weights(rows, sampling.weights)
         classes, codes = Classes.of(target or "", labels, weights)
-        numbers = np.arange(batch.start, batch.start + rows.height)
-        words = [row_words(rows, sampling.key_columns), scramble(numbers)]
+        words = _keys(batch, sampling.key_columns)
         if weights is None:
             # Keys are uniform, so only those under a bound can be among a class's smallest.
             quota = sampling.quota(len(classes))
             share = np.minimum((quota + 8 * np.sqrt(quota)) / classes.rows, 1 - 1e-15)
-            bounds = (np.append(share, 0) * 2.0**64).astype(np.uint64).take(codes)
-            picks = np.flatnonzero(np.minimum(*words) < bounds)
+            bounds = (np.append(share, 0) * 2.0**64).astype(np.uint64)
+            picks = np.flatnonzero((words[0] < bounds.max()) | (words[1] < bounds.max()))
+            picks = picks[np.minimum(words[0][picks], words[1][picks]) < bounds[codes[picks]]]
         else:
             picks = np.flatnonzero((codes < len(classes)) & (weights > 0))
         kept = np.ones(len(picks)) if weights is None else weights[picks]
-        pairs = np.array([key[picks] for key in words])
-        return cls(sampling, classes, rows, picks, codes[picks], pairs, kept)._trimmed()
+        return cls(sampling, classes, rows, picks, codes[picks], words[:, picks], kept)._trimmed()
 
     def merge(self, later: Sample) -> Sample:
         classes = self.classes.merge(later.classes)
