@@ -1,0 +1,105 @@
+"""What the report has to say about a frame, as tables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+import polars.selectors as cs
+
+from polars_densel._frames.columns import require_scalar, resolve, unused_name
+from polars_densel._frames.source import Source
+from polars_densel._modeling.model import Model, Prediction, check_model
+from polars_densel._scoring.estimate import layout_sample
+from polars_densel._scoring.ratios import ratio_table
+from polars_densel._scoring.task import Task
+from polars_densel._steps.base import tags
+from polars_densel._steps.clean import ROW_COUNTER, Clean
+from polars_densel._steps.select import Select
+from polars_densel._summaries.classes import Classes
+from polars_densel._tables.errors import Confusion, confusion_of
+from polars_densel.exceptions import OptionError, silenced
+from polars_densel.plot._class_grids import best_of_pairs, unordered_pairs
+
+SUSPICIOUS_RATIO = 1.8
+"""A column is suspect when even the two classes that it separates worst are this far apart."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    step: Select
+    task: Task
+    classes: Classes
+    dropped: dict[str, str]
+    """Why each column that was not scored went."""
+    ranking: pl.DataFrame
+    pairs: pl.DataFrame
+    counter_pairs: pl.DataFrame
+    """The same as `pairs` for the row counters, which cleaning drops."""
+
+    @classmethod
+    def of(cls, source: Source, target: str, step: Select) -> Findings:
+        require_scalar(source.schema, target, "Target")
+        spared = {target, *resolve(source.schema, step.keep, "keep")}
+        spared |= set() if step.weights is None else {step.weights}
+        cleaning = Clean().fit(source, target, spared)
+        counters = [name for name, reason in cleaning.dropped.items() if reason == ROW_COUNTER]
+        as_numbers = tags(dict.fromkeys(counters, pl.Float64()))
+        cleaned = source.then(replace(cleaning, columns=cleaning.columns | as_numbers))
+        if step.columns is not None:  # they may name a column that cleaning has dropped
+            wanted = resolve(source.schema, step.columns, "columns")
+            step = replace(step, columns=cs.by_name(wanted, require_all=False))
+        task = step.task(cleaned, target, counters)
+        ranking = step.rank(task).drop_nulls("score")
+        with silenced():
+            classes = layout_sample(task).classes
+            pairs, counter_pairs = (
+                unordered_pairs(ratio_table(replace(task, features=names)), step.threshold)
+                for names in (task.features, counters)
+            )
+        dropped = cleaning.dropped | task.left_out
+        return cls(step, task, classes, dropped, ranking, pairs, counter_pairs)
+
+    @property
+    def unseparated(self) -> pl.DataFrame:
+        """The pairs of classes that no column separates, each with its closest column."""
+        return best_of_pairs(self.pairs).filter(~pl.col("separates"))
+
+    @property
+    def suspects(self) -> pl.DataFrame:
+        """`feature`, its `lowest` and `highest` ratio, and whether it is a `counter`.
+
+        A row counter measures nothing, so for it any separation at all is suspect.
+        """
+        ratio, separates = pl.col("ratio"), pl.col("separates")
+        rules = (
+            (self.counter_pairs, separates.any(), True),
+            (self.pairs, (separates & (ratio >= SUSPICIOUS_RATIO)).all(), False),
+        )
+        return pl.concat(
+            pairs.group_by("feature", maintain_order=True)
+            .agg(lowest=ratio.min(), highest=ratio.max(), suspect=rule)
+            .filter("suspect")
+            .with_columns(counter=counter)
+            for pairs, rule, counter in rules
+        )
+
+    @property
+    def dropped_by_reason(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name, reason in self.dropped.items():
+            groups.setdefault(reason, []).append(name)
+        return dict(sorted(groups.items(), key=lambda group: len(group[1])))
+
+
+def confusion_on(source: Source, target: str, model: Model) -> Confusion:
+    """How the model does on these rows, which it may or may not have been trained on."""
+    check_model(model)
+    if model.target != target:
+        raise OptionError(
+            f"The model predicts {model.target!r}, but the report is about {target!r}. Report on "
+            "the model's target, or leave out model=."
+        )
+    name = unused_name("predicted", source.schema)
+    with silenced():
+        return confusion_of(source.then(Prediction(model, name, probabilities=False)), target, name)

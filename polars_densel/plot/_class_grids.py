@@ -1,0 +1,126 @@
+"""Heat maps with a number in each cell: columns by class pair, and the confusion table."""
+
+from collections.abc import Sequence
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from polars_densel._frames.levels import encode
+from polars_densel._tables.errors import Confusion
+from polars_densel.plot._colours import INK
+from polars_densel.plot._text import brief, chart_of, counted, heading, named_axis, shown, versus
+
+COLUMNS = 25
+PAIRS = 28
+_BLUES = ["#f4f7fa", "#1c4670"]
+
+
+def unordered_pairs(ratios: pl.DataFrame, threshold: float) -> pl.DataFrame:
+    """One row for each `feature` and `pair`, with the larger of its two ratios.
+
+    A `ratio` above the threshold either `separates` or, if chance can reach it, is `doubtful`.
+    """
+    labels = ratios["class"].unique(maintain_order=True)
+    first, second = np.sort([encode(ratios[side], labels) for side in ("class", "other")], axis=0)
+    pairs = ratios.with_columns(pair=first * len(labels) + second).group_by(
+        "feature", "pair", maintain_order=True
+    )
+    table = pairs.agg(pl.col("class", "other").first(), pl.col("ratio", "chance").max())
+    ratio = pl.col("ratio").fill_null(0)
+    high, real = ratio > threshold, ratio > pl.col("chance").fill_null(0)
+    return table.with_columns(ratio, separates=high & real, doubtful=high & ~real)
+
+
+def best_of_pairs(pairs: pl.DataFrame) -> pl.DataFrame:
+    """For each pair, the row of its best column; the hardest pair first."""
+    ordered = pairs.sort("separates", "ratio", descending=True, maintain_order=True)
+    best = ordered.unique("pair", keep="first")
+    return best.sort("separates", pl.col("ratio").round(9), "pair")
+
+
+def _grid(
+    cells: pl.DataFrame,
+    axes: tuple[alt.Axis, alt.Axis],
+    colour: alt.Color,
+    tips: Sequence[alt.Tooltip],
+    cell: tuple[int, int],
+) -> alt.LayerChart:
+    """Cells have a `row`, a `place`, a `text`, and say whether they are `dark`."""
+    base = chart_of(cells).encode(alt.X("place:O", axis=axes[0]), alt.Y("row:O", axis=axes[1]))
+    ink = alt.when(alt.datum.dark).then(alt.value("white")).otherwise(alt.value(INK))
+    layers = [
+        base.mark_rect(stroke="white", strokeWidth=1).encode(colour, tooltip=list(tips)),
+        base.mark_text(fontSize=10, aria=False).encode(text="text:N", color=ink),
+    ]
+    return alt.LayerChart(layer=layers, width=alt.Step(cell[0]), height=alt.Step(cell[1]))
+
+
+def _top_axis(labels: Sequence[str], room: int, title: str | None = None) -> alt.Axis:
+    crowded = 6 * max(map(len, labels)) > room
+    turned = {"labelAngle": -50, "labelAlign": "left", "labelBaseline": "middle"}
+    return named_axis(labels, orient="top", title=title, **turned if crowded else {"labelAngle": 0})
+
+
+def pair_chart(
+    pairs: pl.DataFrame, features: Sequence[str], most_pairs: int = PAIRS
+) -> alt.LayerChart:
+    """The ratio of these features for the hardest pairs, below the best that any column reaches."""
+    every = best_of_pairs(pairs)
+    best = every.head(most_pairs).with_row_index("place")
+    names = [versus(*pair) for pair in best.select("class", "other").iter_rows()]
+    rows = pl.DataFrame({"feature": features}).with_row_index("row", 1)
+    own = pairs.join(rows, "feature").join(best.select("pair", "place"), "pair")
+    cells = pl.concat([best.with_columns(row=pl.lit(0, pl.UInt32)), own], how="diagonal")
+    number = pl.when("separates").then(pl.col("ratio").round(1).cast(pl.String))
+    text = number.when("doubtful").then(pl.lit("?"))
+    shade = pl.col("ratio") * ~pl.col("doubtful")
+    cells = cells.sort("row", "place").select(
+        "row",
+        "place",
+        "ratio",
+        "chance",
+        feature=pl.col("feature").map_elements(shown, pl.String),
+        pair=pl.col("place").replace_strict(dict(enumerate(names))),
+        text=text.otherwise(pl.lit("")),
+        shade=shade,
+        dark=shade > 1.2,
+    )
+    colour = alt.Color("shade:Q", title="Area ratio").scale(domain=[0, 2], range=_BLUES)
+    tips = [alt.Tooltip("feature:N"), alt.Tooltip("pair:N")]
+    tips += [alt.Tooltip(f"{name}:Q", format=".3f") for name in ("ratio", "chance")]
+    width = int(np.clip(520 // len(names), 23, 70))
+    axes = _top_axis(names, width), named_axis(["(best of all columns)", *map(brief, features)])
+    title = heading(
+        "Which column separates which classes",
+        f"{counted(len(features), pairs['feature'].n_unique(), 'column')} and "
+        f"{counted(best.height, every.height, 'pair')} of classes, the hardest pair first.",
+        "A number marks a ratio above the threshold; a ? marks one that chance could explain.",
+    )
+    return _grid(cells, axes, colour, tips, (width, 18)).properties(title=title)
+
+
+def confusion_chart(confusion: Confusion) -> alt.LayerChart:
+    """Shaded by the share of the true class, so that a rare class shows as well as a common one."""
+    counts, classes = confusion.counts, confusion.by_class["class"]
+    called = counts["predicted"].head(counts.height // len(classes))
+    row, place = np.divmod(np.arange(counts.height), len(called))
+    share = (pl.col("count") / pl.col("count").sum().over("row")).fill_nan(0)
+    cells = counts.with_columns(
+        *(pl.Series(side, map(shown, counts[side])) for side in ("truth", "predicted")),
+        row=row,
+        place=place,
+        text=pl.Series(f"{count:,}" if count else "" for count in counts["count"]),
+    ).with_columns(share=share, dark=share > 0.6)
+    colour = alt.Color("share:Q").scale(domain=[0, 1], range=_BLUES)
+    colour = colour.legend(title=["Share of the", "true class"], format="%", gradientLength=100)
+    tips = [alt.Tooltip(name) for name in ("truth:N", "predicted:N", "count:Q")]
+    tips.append(alt.Tooltip("share:Q", format=".1%"))
+    height = int(np.clip(300 // len(called), 22, 70))
+    width = max(height, 8 + 6 * max(map(len, cells["text"])))
+    top = _top_axis([brief(label) for label in called], width, "Predicted")
+    axes = top, named_axis(map(brief, classes), title="True class")
+    accuracy, ber, rows = confusion.overall.select("accuracy", "ber", "n").row(0)
+    note = f"{rows:,} rows; accuracy {accuracy:.2%}; balanced error rate {ber:.2%}."
+    title = heading("What each class is predicted to be", note)
+    return _grid(cells, axes, colour, tips, (width, height)).properties(title=title)

@@ -1,0 +1,160 @@
+"""The scree plot and the factor map of a multiple correspondence analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import altair as alt
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats
+from polars_densel._frames.columns import column
+from polars_densel._frames.levels import encode
+from polars_densel._frames.source import Batch, Source
+from polars_densel._steps.mca import FittedMCA
+from polars_densel._summaries.sample import draw_sample
+from polars_densel.plot._colours import CHOSEN, INK, MUTED, ClassStyle
+from polars_densel.plot._text import brief, chart_of, heading, shown
+
+_WIDTH, _HEIGHT = 680, 520
+_LETTER, _LINE = 5.4, 12
+
+
+def scree_chart(mca: FittedMCA) -> alt.LayerChart:
+    table, kept = mca.eigenvalues, mca.n_components
+    x = alt.X("start:Q", title="Axis").scale(domain=[0.5, table.height + 0.5], nice=False)
+    y = alt.Y("share:Q", title="Share of the inertia").axis(format="%")
+    colour = alt.Color("kept:N", legend=None).scale(domain=[True, False], range=[CHOSEN, MUTED])
+    half = 0.42 if table.height < 100 else 0.5
+    rows = table.with_columns(start=pl.col("axis") - half, end=pl.col("axis") + half)
+    shares = [alt.Tooltip(f"{name}:Q", format=".2%") for name in ("share", "cumulative")]
+    bars = chart_of(rows).mark_rect()
+    bars = bars.encode(
+        x.axis(tickMinStep=1, format="d", grid=False),
+        y,
+        colour,
+        x2="end:Q",
+        y2=alt.datum(0),
+        tooltip=["axis:Q", "eigenvalue:Q", *shares],
+    )
+    note = f"The first {kept:,} of {table.height:,} axes, in dark, are kept"
+    title = heading("Scree plot", f"{note}: {table['cumulative'][kept - 1]:.1%} of the inertia.")
+    return alt.LayerChart(layer=[bars, *_cut_offs(mca)], width=600, height=300, title=title)
+
+
+def _cut_offs(mca: FittedMCA) -> list[alt.Chart]:
+    """Both rules, as a fitted step does not say which one it followed."""
+    even = 1 / len(mca.categories)
+    rules = sorted([(even, '"kaiser" cut-off'), (even / sum(mca.spectrum), '"mean" cut-off')])
+    layers = []
+    for (share, text), apart in zip(rules, (5, -5), strict=True):
+        line = chart_of({"share": [share], "text": [f"{text}, {share:.2%}"]}).encode(y="share:Q")
+        label = line.mark_text(align="left", dx=6, dy=apart, color=INK)
+        layers.append(line.mark_rule(color=INK, strokeDash=[4, 3]))
+        layers.append(label.encode(x=alt.value("width"), text="text:N"))
+    return layers
+
+
+@dataclass(frozen=True)
+class _Totals:
+    sums: Floats
+
+    def merge(self, later: _Totals) -> _Totals:
+        return _Totals(self.sums + later.sums)
+
+
+def class_centres(
+    projected: Source, target: str, mca: FittedMCA, axes: Sequence[int]
+) -> pl.DataFrame:
+    """Each `class` at the `x` and `y` that it would have as a level which took no part."""
+    classes = draw_sample(projected, [], target=target, rows=1).classes
+    classes.check()
+    names = [mca.names[axis - 1] for axis in axes]
+
+    def summarise(batch: Batch) -> _Totals:
+        codes = encode(column(batch.rows, target), classes.labels)
+        parts = [None, *(batch.rows[name].to_numpy() for name in names)]
+        return _Totals(np.array([np.bincount(codes, part, len(classes) + 1) for part in parts]))
+
+    rows, *sums = projected.reduce([target, *names], summarise).sums[:, :-1]
+    x, y = (
+        total / np.maximum(rows, 1) / np.sqrt(mca.spectrum[axis - 1])
+        for total, axis in zip(sums, axes, strict=True)
+    )
+    return pl.DataFrame({"class": classes.labels, "x": x, "y": y})
+
+
+def factor_chart(
+    mca: FittedMCA, axes: Sequence[int], centres: pl.DataFrame | None, labels: int
+) -> alt.LayerChart:
+    levels = _levels(mca, axes)
+    points = [levels] if centres is None else [centres, levels]
+    places = pl.concat(part.select("x", "y") for part in points).to_numpy()
+    low, high = places.min(0), places.max(0)
+    margin = 0.08 * np.maximum(high - low, 1e-6)
+    low, high = low - margin, high + margin
+    x, y = (
+        channel(field, title=f"Axis {axis} ({mca.eigenvalues['share'][axis - 1]:.1%} of inertia)")
+        .scale(domain=[start, end], nice=False)
+        .axis(grid=False, tickCount=8)
+        for channel, field, axis, start, end in zip(
+            (alt.X, alt.Y), ("x:Q", "y:Q"), axes, low, high, strict=True
+        )
+    )
+    origin = chart_of({"x": [0.0], "y": [0.0]}).mark_rule(color=MUTED)
+    size = alt.Size("weight:Q", legend=None).scale(range=[12, 140])
+    dots = chart_of(levels).mark_circle(color="#7d8791", opacity=0.6)
+    layers = [origin.encode(x), origin.encode(y)]
+    layers.append(dots.encode(x, y, size, tooltip=["name:N", "count:Q", "x:Q", "y:Q"]))
+    if centres is not None:
+        layers.append(_centre_marks(centres).encode(x, y))
+    obstacles = places[: len(places) - levels.height]
+    named = _spread_out(levels.head(labels), obstacles, low, high)
+    layers.append(chart_of(named).mark_text(fontSize=10, color=INK).encode(x, y, text="name:N"))
+    title = heading(
+        "Factor map",
+        "Levels that occur in the same rows lie close together. The larger a grey dot, the more",
+        "it shapes these two axes; the largest are named where there is room.",
+    )
+    return alt.LayerChart(layer=layers, width=_WIDTH, height=_HEIGHT, title=title)
+
+
+def _levels(mca: FittedMCA, axes: Sequence[int]) -> pl.DataFrame:
+    """The levels, those that contribute most to the plane first."""
+    table = mca.levels
+    across, up = (table.filter(pl.col("axis") == axis) for axis in axes)
+    names = [f"{brief(name)} = {brief(level)}" for name, level in up["column", "level"].iter_rows()]
+    weight = across["contribution"] * mca.spectrum[axes[0] - 1]
+    weight += up["contribution"] * mca.spectrum[axes[1] - 1]
+    columns = {"x": across["coordinate"], "y": up["coordinate"], "count": up["count"]}
+    levels = pl.DataFrame({"name": names, **columns, "weight": weight})
+    return levels.sort("weight", descending=True, maintain_order=True)
+
+
+def _centre_marks(centres: pl.DataFrame) -> alt.Chart:
+    style = ClassStyle(centres["class"])
+    rows = centres.with_columns(pl.Series("class", map(shown, style.labels)))
+    marks = chart_of(rows.with_row_index("code")).mark_point(size=230, opacity=1, strokeWidth=2.5)
+    legend = style.legend(symbolStrokeWidth=2.5)
+    chart: alt.Chart = marks.encode(style.colour(legend), style.shape(legend), tooltip="class:N")
+    return chart
+
+
+def _spread_out(levels: pl.DataFrame, obstacles: Floats, low: Floats, high: Floats) -> pl.DataFrame:
+    """Put each name on a side of its dot where it covers no other; leave it out if none is free."""
+    frame = np.array([_WIDTH, _HEIGHT])
+    pixels = frame / (high - low)
+    dots = (np.vstack([obstacles, levels["x", "y"].to_numpy()]) - low) * pixels
+    taken, halves, placed = list(dots), [np.array([7, 7])] * len(dots), []
+    for name, dot in zip(levels["name"], dots[len(obstacles) :], strict=True):
+        half = np.array([_LETTER * len(name), _LINE]) / 2
+        for middle in dot + (half + 9) * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]):
+            inside = (middle >= half).all() and (middle <= frame - half).all()
+            if inside and (abs(middle - np.array(taken)) >= half + halves).any(1).all():
+                taken.append(middle)
+                halves.append(half)
+                placed.append((name, *(middle / pixels + low)))
+                break
+    return pl.DataFrame(placed, {"name": pl.String, "x": pl.Float64, "y": pl.Float64}, orient="row")

@@ -1,0 +1,254 @@
+"""The methods under `frame.densel.plot`: each checks its options, summarises and draws."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import altair as alt
+import polars as pl
+
+from polars_densel._frames.columns import Columns, require_scalar
+from polars_densel._frames.options import check_count, check_seed
+from polars_densel._frames.source import LocalSource, Source
+from polars_densel._frames.weights import Weights, attach_weights
+from polars_densel._scoring.estimate import layout_sample
+from polars_densel._scoring.ratios import ratio_table
+from polars_densel._scoring.task import Task
+from polars_densel._steps.mca import MCA, FittedMCA
+from polars_densel._steps.recipe import Recipe, fit_recipe
+from polars_densel._steps.select import Select
+from polars_densel._summaries.burt import burt_of
+from polars_densel._tables.associations import correlation_table
+from polars_densel._tables.errors import confusion_of
+from polars_densel._tables.stability import stability_table
+from polars_densel.exceptions import ColumnError, OptionError, silenced
+from polars_densel.plot._associations import burt_chart, correlation_chart
+from polars_densel.plot._boxplots import boxplot_chart
+from polars_densel.plot._class_grids import (
+    COLUMNS,
+    PAIRS,
+    confusion_chart,
+    pair_chart,
+    unordered_pairs,
+)
+from polars_densel.plot._densities import PANELS, density_chart
+from polars_densel.plot._factors import class_centres, factor_chart, scree_chart
+from polars_densel.plot._rankings import ROWS, ranking_chart, stability_chart
+
+
+class Plots:
+    """Each method reads the data at once and returns an Altair chart.
+
+    A chart shows in a notebook, and `chart.save(path)` writes it as PNG, SVG or HTML.
+    """
+
+    def __init__(self, frame: pl.DataFrame | pl.LazyFrame) -> None:
+        self._frame = frame
+
+    def densities(
+        self,
+        target: str,
+        *,
+        columns: Columns | None = None,
+        top: int | None = None,
+        pair: Sequence[Any] | None = None,
+        wrap: int = 3,
+        weights: Weights = None,
+        **options: Any,
+    ) -> alt.ConcatChart:
+        """A panel for each column, best first, with the area between two classes shaded.
+
+        Takes the options of `select`. Point masses and categories are drawn as bars.
+
+        Parameters
+        ----------
+        top
+            How many panels: by default 12, or all of `columns`.
+        pair
+            Two classes to shade in every panel, and to order the panels by. By default each panel
+            shades the pair that it separates best.
+        wrap
+            The number of panels in a row.
+        """
+        check_count("wrap", wrap, 1)
+        if top is not None:
+            check_count("top", top, 1)
+        step, task = self._task(target, weights, columns=columns, **options)
+        top = top or (PANELS if columns is None else len(task.features))
+        choices = step.rank(task).drop_nulls("score") if pair is None else _rank_for(task, pair)
+        return density_chart(task, choices.head(top), wrap)
+
+    def ranking(
+        self, target: str, *, top: int = ROWS, weights: Weights = None, **options: Any
+    ) -> alt.LayerChart:
+        """The `top` columns' scores against the threshold. Takes the options of `select`.
+
+        With `k`, the chosen columns in order, and what each adds to those before it.
+        """
+        check_count("top", top, 1)
+        step, task = self._task(target, weights, **options)
+        return ranking_chart(step.rank(task), step, top)
+
+    def pairs(
+        self,
+        target: str,
+        *,
+        top: int = COLUMNS,
+        max_pairs: int = PAIRS,
+        weights: Weights = None,
+        **options: Any,
+    ) -> alt.LayerChart:
+        """A heat map of the area ratio: the `top` columns by the `max_pairs` hardest class pairs.
+
+        Takes the options of `select`.
+        """
+        check_count("top", top, 1)
+        check_count("max_pairs", max_pairs, 1)
+        step, task = self._task(target, weights, **options)
+        features = step.rank(task).drop_nulls("score")["feature"].head(top).to_list()
+        with silenced():
+            pairs = unordered_pairs(ratio_table(task), step.threshold)
+        return pair_chart(pairs, features, max_pairs)
+
+    def stability(
+        self,
+        target: str,
+        *,
+        top: int = ROWS,
+        resamples: int = 20,
+        groups: str | None = None,
+        seed: int = 0,
+        weights: Weights = None,
+        **options: Any,
+    ) -> alt.HConcatChart:
+        """How often the `top` columns are selected, and the range of their scores.
+
+        Takes the options of the `stability` table.
+        """
+        check_count("top", top, 1)
+        check_count("resamples", resamples, 2)
+        check_seed(seed)
+        step, task = self._task(target, weights, **options)
+        table = stability_table(task.source, target, step, resamples, groups, seed)
+        return stability_chart(table.drop_nulls("score_mean"), step, top)
+
+    def boxplots(self, columns: Columns | None = None) -> alt.HConcatChart:
+        """A box plot of each numeric column, on its own scale, all on one sheet."""
+        return boxplot_chart(LocalSource(self._frame), columns)
+
+    def correlations(self, columns: Columns | None = None) -> alt.Chart:
+        """A heat map of Pearson's correlation between the numeric columns."""
+        return correlation_chart(correlation_table(LocalSource(self._frame), columns))
+
+    def burt(self, columns: Columns | None = None) -> alt.Chart:
+        """A heat map of the Burt table: which levels of categorical columns occur together."""
+        return burt_chart(burt_of(LocalSource(self._frame), columns))
+
+    def scree(
+        self,
+        columns: Columns | None = None,
+        *,
+        n_components: int | Literal["kaiser", "mean"] = "kaiser",
+        keep: Columns = (),
+        recipe: Recipe | None = None,
+    ) -> alt.LayerChart:
+        """Each MCA axis's share of the inertia, with the cut-offs and the axes kept.
+
+        Takes the options of `mca`, or draws the MCA of a fitted `recipe` without reading rows.
+        """
+        step = MCA(columns, n_components=n_components, keep=keep)
+        _, mca = _up_to_mca(LocalSource(self._frame), step, None, recipe)
+        return scree_chart(mca)
+
+    def factor_map(
+        self,
+        columns: Columns | None = None,
+        *,
+        target: str | None = None,
+        axes: tuple[int, int] = (1, 2),
+        labels: int = 30,
+        n_components: int | Literal["kaiser", "mean"] | None = None,
+        keep: Columns = (),
+        recipe: Recipe | None = None,
+    ) -> alt.LayerChart:
+        """The levels on two MCA axes. Takes the options of `mca`, or a fitted `recipe`.
+
+        Parameters
+        ----------
+        target
+            Adds the centre of each class in this frame. It takes no part in the axes.
+        axes
+            The two axes, counted from 1.
+        labels
+            At most this many levels are named: those that contribute most to the two axes.
+        """
+        for axis in _two("axes", axes):
+            check_count("axes", axis, 1)
+        check_count("labels", labels, 0)
+        source = LocalSource(self._frame)
+        if target is not None:
+            require_scalar(source.schema, target, "Target")
+        count = max(axes) if n_components is None else n_components
+        recipe, mca = _up_to_mca(
+            source, MCA(columns, n_components=count, keep=keep), target, recipe
+        )
+        if max(axes) > mca.n_components:
+            raise OptionError(
+                f"axes={axes!r} needs {max(axes)} axes, but the MCA kept {mca.n_components}. "
+                f"Fit it with n_components={max(axes)}."
+            )
+        if target is None:
+            return factor_chart(mca, axes, None, labels)
+        if target not in mca.spared:
+            raise OptionError(f"The recipe does not pass on {target!r}. Fit it with that target=.")
+        centres = class_centres(source.then(recipe), target, mca, axes)
+        return factor_chart(mca, axes, centres, labels)
+
+    def confusion(self, truth: str, predicted: str) -> alt.LayerChart:
+        """The confusion table, each cell shaded by its share of the true class."""
+        return confusion_chart(confusion_of(LocalSource(self._frame), truth, predicted))
+
+    def _task(self, target: str, weights: Weights, **options: Any) -> tuple[Select, Task]:
+        frame: Any = self._frame
+        frame, name = attach_weights(frame, weights)
+        step = Select(weights=name, **options)
+        task = step.task(LocalSource(frame), target)
+        if not task.features:
+            raise ColumnError(
+                f"There is no column to compare the classes of {target!r} on. Check columns= and "
+                "keep=; rank() tells why a column cannot be scored."
+            )
+        return step, task
+
+
+def _two(option: str, value: Sequence[Any]) -> Sequence[Any]:
+    if not isinstance(value, list | tuple) or len(value) != 2 or str(value[0]) == str(value[1]):
+        raise OptionError(f"{option}={value!r} must be two different values, in a tuple.")
+    return value
+
+
+def _rank_for(task: Task, pair: Sequence[Any]) -> pl.DataFrame:
+    """The columns by their ratio for one pair, with those that chance explains last."""
+    classes = layout_sample(task).classes
+    first, second = (classes.labels[[classes.position(one, "pair")]] for one in _two("pair", pair))
+    with silenced():
+        ratios = ratio_table(task)
+    ratio = pl.col("ratio").fill_null(0)
+    own = ratios.filter((ratios["class"] == first) & (ratios["other"] == second))
+    return own.sort(ratio <= pl.col("chance").fill_null(0), -ratio.round(9), "feature")
+
+
+def _up_to_mca(
+    source: Source, step: MCA, target: str | None, recipe: Recipe | None
+) -> tuple[Recipe, FittedMCA]:
+    """The recipe as far as its last MCA; without a recipe, the step is fitted."""
+    if recipe is None:
+        recipe = fit_recipe(source, [step], target)
+    elif step.columns is not None:
+        raise OptionError("A recipe has already chosen its columns. Pass columns or recipe=.")
+    steps = recipe.steps if isinstance(recipe, Recipe) else ()
+    for at, fitted in reversed(list(enumerate(steps))):
+        if isinstance(fitted, FittedMCA):
+            return Recipe(steps[: at + 1], recipe.target), fitted
+    raise OptionError("recipe= holds no MCA. Pass the result of fit(..., dn.MCA()).")

@@ -1,0 +1,86 @@
+"""Which stretch of a column a density panel shows, and on what scale."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polars_densel._arrays import Floats
+
+_STEPS = 140
+_HEAVY_TAIL = 10
+"""The axis is compressed when the middle 90% of the classes spans this many IQRs."""
+_MINOR_CLASS = 0.05
+
+
+def _quantiles(x: Floats, mass: Floats, shares: list[float]) -> Floats:
+    running = np.cumsum(mass)
+    found: Floats = x[running.searchsorted(np.multiply(shares, running[-1]))]
+    return found
+
+
+@dataclass(frozen=True)
+class Window:
+    """From `low` to `high` along an axis that, given a `unit`, is logarithmic far from `centre`."""
+
+    low: float
+    high: float
+    centre: float = 0
+    unit: float | None = None
+
+    @classmethod
+    def of(cls, x: Floats, mass: Floats) -> Window:
+        """Frame the bulk of every class, from masses by class and cell."""
+        totals = mass.sum(1)
+        major = mass[totals >= _MINOR_CLASS * totals.max()]
+        marks = np.array([_quantiles(x, one, [0.002, 0.05, 0.95, 0.998]) for one in major])
+        ends = np.append(marks[:, :2].min(0), marks[:, 2:].max(0))
+        window = cls(x[0], x[-1])._bent_for(x, major.sum(0), ends[2] - ends[1])
+        first, lower, upper, last = window._along(ends)
+        reach = (upper - lower) / 2
+        low, high = max(first, lower - reach), min(last, upper + reach)
+        if high <= low:
+            low, high = window._along(x[[0, -1]])
+        return replace(window, low=low, high=high)
+
+    def _bent_for(self, x: Floats, pooled: Floats, span: float) -> Window:
+        lower, median, upper = _quantiles(x, pooled, [0.25, 0.5, 0.75])
+        spread = upper - lower
+        if not 0 < _HEAVY_TAIL * spread < span:
+            return self
+        centre = 0 if abs(median) < 3 * spread else round(median, -int(np.log10(spread) // 1))
+        order = np.argsort(abs(x - centre))
+        (near,) = _quantiles(abs(x - centre)[order], pooled[order], [0.2])
+        return replace(self, centre=centre, unit=max(near, spread / 100))
+
+    def _along(self, values: Floats) -> Floats:
+        return values if self.unit is None else np.arcsinh((values - self.centre) / self.unit)
+
+    def places(self, values: Floats) -> Floats:
+        """Where values fall in the panel, from 0 to 1."""
+        found: Floats = (self._along(values) - self.low) / (self.high - self.low)
+        return found
+
+    def curves(self, x: Floats, mass: Floats) -> tuple[Floats, Floats]:
+        """Even places, and each class's density per panel width: areas stay true on any scale."""
+        edges, places = np.linspace(0, 1, _STEPS + 1), self.places(x)
+        running = [np.interp(edges, places, np.cumsum(one) - one / 2) for one in mass]
+        return (edges[:-1] + edges[1:]) / 2, np.diff(running) * _STEPS
+
+    def ticks(self, most: int) -> Floats:
+        """Round values inside the window."""
+        if self.unit is None:
+            least = (self.high - self.low) / most
+            steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
+            step = steps[steps >= least][0]
+            values = np.arange(np.ceil(self.low / step), self.high // step + 1) * step
+        else:
+            farthest = np.sinh(max(-self.low, self.high)) * self.unit
+            powers = np.arange(np.floor(np.log10(self.unit)), np.log10(farthest))
+            offsets = np.outer(10**powers, [1, 3] if len(powers) < 4 else [1]).ravel()
+            offsets = offsets[offsets > self.unit / 2][:: len(powers) // (most + 1) + 1]
+            values = self.centre + np.concatenate([-offsets[::-1], [0], offsets])
+        places = self.places(values)
+        inside: Floats = values[(places >= 0) & (places <= 1)]
+        return inside
