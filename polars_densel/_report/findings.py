@@ -22,7 +22,8 @@ from polars_densel.exceptions import OptionError, silenced
 from polars_densel.plot._class_grids import best_of_pairs, unordered_pairs
 
 SUSPICIOUS_RATIO = 1.8
-"""A column is suspect when even the two classes that it separates worst are this far apart."""
+"""Nearly no overlap: suspect if a column reaches it for every pair, or far ahead of the rest."""
+_SUSPICIOUS_LEAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -67,22 +68,24 @@ class Findings:
 
     @property
     def suspects(self) -> pl.DataFrame:
-        """`feature`, its `lowest` and `highest` ratio, and whether it is a `counter`.
-
-        A row counter measures nothing, so for it any separation at all is suspect.
-        """
+        """`feature`, its `lowest` and `highest` ratio, and `why` it is suspect."""
         ratio, separates = pl.col("ratio"), pl.col("separates")
+        perfect = separates & (ratio >= SUSPICIOUS_RATIO)
+        scores = self.ranking["score"].sort(descending=True)
+        runner_up = scores[1] if len(scores) > 1 else 2
         rules = (
-            (self.counter_pairs, separates.any(), True),
-            (self.pairs, (separates & (ratio >= SUSPICIOUS_RATIO)).all(), False),
+            # A row counter measures nothing, so for it any separation at all is suspect.
+            ("counter", self.counter_pairs, separates.any()),
+            ("every pair", self.pairs, perfect.all()),
+            ("far ahead", self.pairs, (perfect & (ratio >= runner_up + _SUSPICIOUS_LEAD)).any()),
         )
-        return pl.concat(
+        found = pl.concat(
             pairs.group_by("feature", maintain_order=True)
-            .agg(lowest=ratio.min(), highest=ratio.max(), suspect=rule)
+            .agg(lowest=ratio.min(), highest=ratio.max(), suspect=rule, why=pl.lit(why))
             .filter("suspect")
-            .with_columns(counter=counter)
-            for pairs, rule, counter in rules
+            for why, pairs, rule in rules
         )
+        return found.unique("feature", keep="first", maintain_order=True)
 
     @property
     def dropped_by_reason(self) -> dict[str, list[str]]:

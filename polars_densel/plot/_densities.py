@@ -38,12 +38,13 @@ _MOST_LEVELS = 12
 _MOST_BARS = 48
 _FEW_CLASSES = 7
 _VISIBLE_MASS = 0.005
+_TALLEST = 8
 _SHADE: dict[str, Any] = {"color": "#8a8f98", "opacity": 0.3}
 _NOTE: dict[str, Any] = {"titleFontWeight": "normal", "titleFontSize": 10, "titleColor": "#555"}
 
 
 def density_chart(task: Task, choices: pl.DataFrame, wrap: int = 3) -> alt.ConcatChart:
-    """A panel for each row of `choices`: a `feature`, and the `class` and `other` to shade."""
+    """A panel for each row of `choices`: a `feature`, its `score`, and the pair to shade."""
 
     def read(block: Distributions) -> dict[str, tuple[Shape, Floats]]:
         ratios = block.ratios()
@@ -55,11 +56,14 @@ def density_chart(task: Task, choices: pl.DataFrame, wrap: int = 3) -> alt.Conca
         classes, blocks = estimate(drawn, read, layout_sample(task))
     found = {name: one for block in blocks for name, one in block.items()}
     style, panels = ClassStyle(classes.labels), []
-    for name, first, second in choices.select("feature", "class", "other").iter_rows():
+    for name, score, first, second in choices["feature", "score", "class", "other"].iter_rows():
         shape, ratios = found[name]
         pair = classes.position(first, "pair"), classes.position(second, "pair")
         panel = _Panel(shape, task.source.schema[name], pair, style)
-        panels.append(panel.chart(name, f"ratio {ratios[pair]:.2f}: {versus(first, second)}"))
+        doubt = " (within chance)" if ratios[pair] > score + 1e-3 else ""
+        panels.append(
+            panel.chart(name, f"ratio {ratios[pair]:.2f}{doubt}: {versus(first, second)}")
+        )
     title = heading(
         "How each class is spread",
         f"{counted(len(panels), len(task.features), 'column')}. Grey: where the named pair "
@@ -121,28 +125,29 @@ class _Panel:
         window = Window.of(self.shape.x, self.shape.mass)
         places, heights = window.curves(self.shape.x, self.shape.mass)
         pair = heights[list(self.pair)]
-        # A narrow bystander may run off the top rather than flatten the pair.
-        top = 1.05 * min(heights.max(), 2.5 * (pair.max() or np.inf))
+        # A very narrow class runs off the top rather than flatten the wider one of the pair.
+        top = 1.05 * min(heights.max(), _TALLEST * max(pair.max(1).min(), 1))
         beyond = (self.shape.mass.sum(1) - heights.mean(1)).max()
-        x = alt.X("x:Q", scale=alt.Scale(domain=[0, 1]), axis=self._axis(window, width, beyond))
+        notes = ["peak cut off"] if heights.max() > top else []
+        notes += [f"up to {beyond:.0%} off the axis"] if beyond >= 0.01 else []
+        x = alt.X("x:Q", scale=alt.Scale(domain=[0, 1]), axis=self._axis(window, width, notes))
         y = alt.Y("y:Q", scale=alt.Scale(domain=[0, top]), axis=None)
         gap = chart_of({"x": places, "y": pair.min(0), "y2": pair.max(0)})
         rows, few = self._by_class(heights, x=places), len(heights) <= _FEW_CLASSES
         others = chart_of(rows.filter(~pl.col("paired")).drop("paired")).mark_line(
             strokeWidth=1.1 if few else 0.8, opacity=0.7 if few else 0.4, clip=True
         )
-        both = chart_of(rows.filter("paired").drop("paired")).mark_line(strokeWidth=2.2)
+        both = chart_of(rows.filter("paired").drop("paired")).mark_line(strokeWidth=2.2, clip=True)
         looks = (self.style.colour(), self.style.dash())
         layers = [
-            gap.mark_area(**_SHADE).encode(x, y, y2="y2:Q"),
+            gap.mark_area(clip=True, **_SHADE).encode(x, y, y2="y2:Q"),
             *(lines.encode(x, y, *looks) for lines in (others, both)),
         ]
         return alt.LayerChart(layer=layers, width=width, height=_HEIGHT)
 
-    def _axis(self, window: Window, width: int, beyond: float) -> alt.Axis:
+    def _axis(self, window: Window, width: int, notes: list[str]) -> alt.Axis:
         ticks = window.ticks(max(width // 40, 4))
-        notes = ["log-like scale"] * (window.unit is not None)
-        notes += [f"up to {beyond:.0%} off the axis"] * bool(beyond >= 0.01)
+        notes = notes if window.unit is None else ["log-like scale", *notes]
         return marked_axis(
             window.places(ticks).round(5).tolist(),
             value_labels(ticks, self.shape.origin, self.dtype),
@@ -207,5 +212,5 @@ def _level_axis(labels: Sequence[str], width: int) -> alt.Axis:
     crowded = any(3 * len(one + next_) > width / len(labels) for one, next_ in pairwise(labels))
     middles = [at + 0.5 for at in range(len(labels))]
     return marked_axis(
-        middles, labels, title=None, labelAngle=-45 * crowded, labelOverlap=False, labelFlush=False
+        middles, labels, title=None, labelAngle=-60 * crowded, labelOverlap=False, labelFlush=False
     )

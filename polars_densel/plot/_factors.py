@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import altair as alt
 import numpy as np
@@ -19,7 +20,7 @@ from polars_densel.plot._colours import CHOSEN, INK, MUTED, ClassStyle
 from polars_densel.plot._text import brief, chart_of, heading, shown
 
 _WIDTH, _HEIGHT = 680, 520
-_LETTER, _LINE = 5.4, 12
+_LETTER, _LINE = 5.2, 12
 
 
 def scree_chart(mca: FittedMCA) -> alt.LayerChart:
@@ -105,14 +106,14 @@ def factor_chart(
     )
     origin = chart_of({"x": [0.0], "y": [0.0]}).mark_rule(color=MUTED)
     size = alt.Size("weight:Q", legend=None).scale(range=[12, 140])
-    dots = chart_of(levels).mark_circle(color="#7d8791", opacity=0.6)
+    dots = chart_of(levels).mark_circle(color="#9aa3ac", opacity=0.5)
     layers = [origin.encode(x), origin.encode(y)]
     layers.append(dots.encode(x, y, size, tooltip=["name:N", "count:Q", "x:Q", "y:Q"]))
     if centres is not None:
         layers.append(_centre_marks(centres).encode(x, y))
     obstacles = places[: len(places) - levels.height]
     named = _spread_out(levels.head(labels), obstacles, low, high)
-    layers.append(chart_of(named).mark_text(fontSize=10, color=INK).encode(x, y, text="name:N"))
+    layers += _name_marks(named, x, y)
     title = heading(
         "Factor map",
         "Levels that occur in the same rows lie close together. The larger a grey dot, the more",
@@ -142,19 +143,30 @@ def _centre_marks(centres: pl.DataFrame) -> alt.Chart:
     return chart
 
 
+def _name_marks(named: pl.DataFrame, *position: alt.X | alt.Y) -> list[alt.Chart]:
+    """Each name, and a line from it to its dot."""
+    base = chart_of(named).encode(*position)
+    text = base.mark_text(fontSize=10, color=INK, align=alt.ExprRef("datum.align"))
+    line = base.mark_rule(color=INK, strokeWidth=0.6, xOffset=alt.ExprRef("-2 * datum.side"))
+    return [line.encode(x2="dot_x:Q", y2="dot_y:Q"), text.encode(text="name:N")]
+
+
 def _spread_out(levels: pl.DataFrame, obstacles: Floats, low: Floats, high: Floats) -> pl.DataFrame:
-    """Put each name on a side of its dot where it covers no other; leave it out if none is free."""
+    """Put each name beside its dot where it covers no other; leave it out if none is free."""
     frame = np.array([_WIDTH, _HEIGHT])
     pixels = frame / (high - low)
     dots = (np.vstack([obstacles, levels["x", "y"].to_numpy()]) - low) * pixels
     taken, halves, placed = list(dots), [np.array([7, 7])] * len(dots), []
     for name, dot in zip(levels["name"], dots[len(obstacles) :], strict=True):
         half = np.array([_LETTER * len(name), _LINE]) / 2
-        for middle in dot + (half + 9) * np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]):
+        for rise, side in product((0, 14, -14, 28, -28), (1, -1)):
+            start = dot + np.array([14 * side, rise])
+            middle = start + half * [side, 0]
             inside = (middle >= half).all() and (middle <= frame - half).all()
             if inside and (abs(middle - np.array(taken)) >= half + halves).any(1).all():
                 taken.append(middle)
                 halves.append(half)
-                placed.append((name, *(middle / pixels + low)))
+                ends = np.array([start, dot]) / pixels + low
+                placed.append((name, "left" if side > 0 else "right", side, *ends.ravel()))
                 break
-    return pl.DataFrame(placed, {"name": pl.String, "x": pl.Float64, "y": pl.Float64}, orient="row")
+    return pl.DataFrame(placed, ["name", "align", "side", "x", "y", "dot_x", "dot_y"], orient="row")

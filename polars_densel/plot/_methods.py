@@ -236,7 +236,8 @@ def _rank_for(task: Task, pair: Sequence[Any]) -> pl.DataFrame:
         ratios = ratio_table(task)
     ratio = pl.col("ratio").fill_null(0)
     own = ratios.filter((ratios["class"] == first) & (ratios["other"] == second))
-    return own.sort(ratio <= pl.col("chance").fill_null(0), -ratio.round(9), "feature")
+    own = own.with_columns(score=ratio * (ratio > pl.col("chance").fill_null(0)))
+    return own.sort(-pl.col("score").round(9), -ratio.round(9), "feature")
 
 
 def _up_to_mca(

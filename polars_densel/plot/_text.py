@@ -21,8 +21,8 @@ def shown(value: object) -> str:
     """The value as text, in quotes if it would otherwise be invisible or look like another."""
     if value is None:
         return "(missing)"
-    text = str(value)
-    return text if text and text.isprintable() and text == text.strip() else repr(text)
+    text = str(value) or "(blank)"
+    return text if text.isprintable() and text == text.strip() else repr(text)
 
 
 def shortened(text: str, most: int = _LONGEST_LABEL) -> str:
@@ -98,7 +98,8 @@ def marked_axis(places: Sequence[float], labels: Iterable[str], **options: Any) 
 
 def caption(text: str, **options: Any) -> alt.Title:
     """A title that may hold the user's text."""
-    return alt.Title(alt.ExprRef(_escaped(json.dumps(text))), anchor="start", **options)
+    literal = alt.ExprRef(_escaped(json.dumps(text)))
+    return alt.Title(literal, anchor="start", frame="group", **options)
 
 
 def heading(text: str, *notes: str) -> alt.Title:

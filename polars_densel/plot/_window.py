@@ -30,6 +30,7 @@ class Window:
     unit: float | None = None
 
     @classmethod
+    @np.errstate(over="ignore")
     def of(cls, x: Floats, mass: Floats) -> Window:
         """Frame the bulk of every class, from masses by class and cell."""
         totals = mass.sum(1)
@@ -59,7 +60,8 @@ class Window:
 
     def places(self, values: Floats) -> Floats:
         """Where values fall in the panel, from 0 to 1."""
-        found: Floats = (self._along(values) - self.low) / (self.high - self.low)
+        # In halves, the span of the largest floats cannot overflow.
+        found: Floats = (self._along(values) / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
         return found
 
     def curves(self, x: Floats, mass: Floats) -> tuple[Floats, Floats]:
@@ -71,7 +73,7 @@ class Window:
     def ticks(self, most: int) -> Floats:
         """Round values inside the window."""
         if self.unit is None:
-            least = (self.high - self.low) / most
+            least = self.high / most - self.low / most
             steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least))
             step = steps[steps >= least][0]
             values = np.arange(np.ceil(self.low / step), self.high // step + 1) * step
