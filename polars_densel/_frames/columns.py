@@ -40,9 +40,11 @@ def named(name: str) -> pl.Expr:
 
 def only(frame: Frame, names: Sequence[str]) -> Frame:
     """These columns, in this order."""
-    return (
-        frame[list(names)] if isinstance(frame, pl.DataFrame) else frame.select(cs.by_name(names))
-    )
+    if not names:
+        return frame.drop(cs.all())  # selecting nothing would lose the number of rows
+    if isinstance(frame, pl.DataFrame):
+        return frame[list(names)]
+    return frame.select(cs.by_name(names))
 
 
 def column(frame: pl.DataFrame, name: str) -> pl.Series:
@@ -95,7 +97,10 @@ def require(schema: Schema, name: str, role: str) -> None:
         raise ColumnError(f"{role} must be the name of a column, not a {type(name).__name__}.")
     if name not in schema:
         check_separator(schema)
-        raise ColumnError(f"{role} {name!r} is not a column. {suggestion(name, schema)}")
+        hint = suggestion(name, schema)
+        if "_duplicated_0" in schema and not hint.startswith("Did"):  # the reader's stand-in name
+            hint = "The header has blank or repeated names; if it lies lower down, use skip_rows=."
+        raise ColumnError(f"{role} {name!r} is not a column. {hint}")
 
 
 def require_scalar(schema: Schema, name: str, role: str) -> None:
@@ -108,8 +113,9 @@ def require_scalar(schema: Schema, name: str, role: str) -> None:
 
 
 def _entries(columns: Columns) -> list[str | pl.Expr]:
-    single = isinstance(columns, str | pl.Expr) or not isinstance(columns, Iterable)
-    return [columns] if single else list(columns)  # type: ignore[list-item, arg-type]
+    if isinstance(columns, str | pl.Expr) or not isinstance(columns, Iterable):
+        return [columns]
+    return list(columns)
 
 
 def resolve(schema: Schema, columns: Columns, option: str) -> list[str]:

@@ -41,7 +41,7 @@ def dtype_of(tag: str) -> pl.DataType:
 
 
 def conversion(
-    name: str, tag: str, found: pl.DataType, notation: Notation = "point"
+    name: str, tag: str, found: pl.DataType, notation: Notation | None = None
 ) -> Conversion | None:
     """How to read a column that has type `found`, or None if it will do as it is."""
     if tag == _OTHER or tag == tag_of(found):
@@ -73,7 +73,9 @@ def _same_family(first: pl.DataType, second: pl.DataType) -> bool:
     return any(isinstance(first, family) and isinstance(second, family) for family in families)
 
 
-def _numbers(values: pl.Series, name: str, dtype: pl.DataType, notation: Notation) -> pl.Series:
+def _numbers(
+    values: pl.Series, name: str, dtype: pl.DataType, notation: Notation | None
+) -> pl.Series:
     """Text where integers were expected may hold fractions, which are not to be lost."""
     try:
         return read_numbers(values, name, dtype, notation)
@@ -88,11 +90,9 @@ def _booleans(values: pl.Series, name: str) -> pl.Series:
 
 
 def _times(values: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
-    if is_text(values.dtype):
-        # Formats differ too much between countries to be guessed.
-        return _checked(
-            values.clear(len(values)).cast(pl.Null).cast(dtype), values, name, str(dtype)
-        )
+    if is_text(values.dtype):  # formats differ too much between countries to be guessed
+        unread = pl.Series(dtype=dtype).clear(len(values))
+        return _checked(unread, values, name, str(dtype))
     return values.cast(dtype)
 
 

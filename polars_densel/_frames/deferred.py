@@ -36,7 +36,8 @@ class _Chain:
                 source = source or LocalSource(frame)
                 while behind:
                     source = source.then(behind.pop(0))
-                lesson.learned = lesson.learn(source)
+                learned = lesson.learn(source)
+                lesson.learned = lesson.learned or learned  # another thread may have been first
             if source is not None:
                 behind.append(lesson.learned)
             frame = lesson.learned.transform(frame)
@@ -53,11 +54,22 @@ class _Table:
         return self.table if isinstance(frame, pl.DataFrame) else self.table.lazy()
 
 
+class DeferredFrame(pl.LazyFrame):
+    """A LazyFrame that threads can share while its plan is being built."""
+
+    def collect_schema(self) -> pl.Schema:
+        # Polars locks the frame here, and a thread that waits for that lock keeps the GIL, which
+        # building the plan needs. A clone has a lock of its own.
+        return pl.LazyFrame.collect_schema(self.clone())
+
+
 def with_schema(
     frame: pl.LazyFrame, build: Callable[[pl.LazyFrame, object], pl.LazyFrame]
 ) -> pl.LazyFrame:
     """A plan that is built when it is first used; pushdown still reaches the scan."""
-    return frame.pipe_with_schema(build)
+    plan = frame.pipe_with_schema(build)
+    plan.__class__ = DeferredFrame
+    return plan
 
 
 def learn_and_apply(frame: Frame, learn: Callable[[Source], Transform]) -> Frame:

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Ints
-from polars_densel._frames.columns import is_text
+from polars_densel._frames.columns import is_text, listed
 from polars_densel._frames.numbers import EXACT_IN_FLOAT
+from polars_densel.exceptions import warn
 
 _PROBE_ROWS = 2048
 _LOOKUP_SPAN = 2**16
@@ -106,10 +107,14 @@ def as_labels(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
-def lookalikes(labels: Iterable[object]) -> list[str]:
-    """The labels that differ from another only by case or outer spaces."""
+def mention_lookalikes(labels: Iterable[object], where: str, what: str) -> None:
+    """Warn of the labels that differ from another only by case or outer spaces."""
     spellings = defaultdict(list)
     for label in labels:
         if isinstance(label, str):
             spellings[label.strip().casefold()].append(label)
-    return [label for group in spellings.values() if len(group) > 1 for label in group]
+    if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
+        warn(
+            f"{what} {listed(alike)} {where} differ only by case or outer spaces and are kept "
+            "apart. To merge them use .str.strip_chars().str.to_lowercase()."
+        )

@@ -11,6 +11,16 @@ from polars_densel._frames.columns import column
 EXACT_IN_FLOAT = 2**53
 _NUMPY_HAS = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
 _MAY_BE_WIDE = (pl.Int64, pl.UInt64, pl.Int128, pl.UInt128, pl.Decimal, pl.Datetime, pl.Duration)
+_LANDMARKS = 512
+_NO_LANDMARKS = pl.Series(dtype=pl.Float64)
+
+
+def landmarks(values: pl.Series) -> pl.Series:
+    """A few values, which are enough to choose an origin from."""
+    if not isinstance(values.dtype, _MAY_BE_WIDE):
+        return _NO_LANDMARKS
+    present = values.drop_nulls()
+    return present.gather_every(len(present) // _LANDMARKS + 1)
 
 
 def origin_of(values: pl.Series) -> int:
@@ -21,8 +31,8 @@ def origin_of(values: pl.Series) -> int:
     low, high = whole.min(), whole.max()
     if not isinstance(low, int) or not isinstance(high, int) or max(-low, high) < EXACT_IN_FLOAT:
         return 0
-    ordered = whole.drop_nulls().sort()
-    middle: int = ordered[len(ordered) // 2]
+    ordered = whole.drop_nulls().unique().sort()  # a much-repeated sentinel counts once
+    middle: int = ordered[(len(ordered) - 1) // 2]
     scale = 10**values.dtype.scale if isinstance(values.dtype, pl.Decimal) else 1
     return middle // scale if abs(middle) >= EXACT_IN_FLOAT // 2 else 0
 

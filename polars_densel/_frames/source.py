@@ -79,9 +79,11 @@ class LocalSource(Source):
         return functools.reduce(lambda so_far, later: so_far.merge(later), summaries)
 
     def then(self, step: Transform) -> LocalSource:
-        if isinstance(self._frame, pl.LazyFrame) and not self._holds(list(self.schema)):
+        names = list(self.schema)
+        self._widen(names)
+        if isinstance(self._frame, pl.LazyFrame) and not self._holds(names):
             return LocalSource(step.transform(self._frame), self._start)
-        return LocalSource(step.transform(self.collect(list(self.schema))), self._start)
+        return LocalSource(step.transform(self.collect(names)), self._start)
 
     def collect(self, names: Sequence[str]) -> pl.DataFrame:
         if self._kept is not None and self._holds(names):
@@ -95,7 +97,16 @@ class LocalSource(Source):
     def _holds(self, names: Sequence[str]) -> bool:
         return self._kept is not None and self._kept_names.issuperset(names)
 
+    def _widen(self, names: Sequence[str]) -> None:
+        """Once a small source is asked for other columns, read them all, to be done with it."""
+        if self._room and self._kept is not None and not self._holds(names):
+            try:
+                next(self._stream(list(self.schema)))
+            except pl.exceptions.PolarsError:  # perhaps in a column that nobody will ask for
+                self._room = 0
+
     def _batches(self, names: list[str]) -> Iterator[Batch]:
+        self._widen(names)
         start = self._start
         for rows in self._slices(names) if self._holds(names) else self._stream(names):
             yield Batch(rows, start)

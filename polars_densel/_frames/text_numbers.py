@@ -32,6 +32,7 @@ def _pattern(decimal: str, group: str) -> str:
 
 _MARKS: dict[Notation, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _PATTERNS = {notation: _pattern(*marks) for notation, marks in _MARKS.items()}
+_DRESSED = r"^(?:[+-]?[(\p{Sc}][\p{Sc} +-]*[0-9][0-9., ]*\)?|[+-]?[0-9][0-9., ]*[%\p{Sc}-])$"
 _PLAIN = r"^[+-]?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?$"
 
 
@@ -54,8 +55,10 @@ class Spellings:
     markers: int = 0
     numbers: int = 0
     others: int = 0
+    dressed: int = 0
+    """Those of the others that are a number with a symbol, such as 5% or (1.20)."""
     examples: dict[str, str] = field(default_factory=dict)
-    """One value of each sort that was met; `spellings_of` defines the sorts."""
+    """One value of each sort that was met; `_questions` defines the sorts."""
     whole_digits: int = 0
     decimals: int = 0
 
@@ -65,6 +68,7 @@ class Spellings:
             self.markers + later.markers,
             self.numbers + later.numbers,
             self.others + later.others,
+            self.dressed + later.dressed,
             later.examples
             | {
                 sort: min(value, later.examples.get(sort, value))
@@ -82,6 +86,8 @@ class Spellings:
     def doubt(self) -> str | None:
         """Why a column that is all or nearly all numbers cannot be read as numbers."""
         seen = self.examples
+        if self.others and self.others == self.dressed:
+            return f"{seen['other']!r} is a number with a symbol, whose meaning is not guessed"
         if self.others:
             stray = self.numbers >= 9 * self.others and not seen["other"].strip().isdigit()
             return f"{seen['other']!r} is not a number, though most values are" if stray else None
@@ -101,12 +107,14 @@ class Spellings:
             return None
         if "exponent" in self.examples or not self.numbers:
             return pl.Float64()
-        if "real" not in self.examples:
+        if f"with {self.notation}" not in self.examples:
             return pl.Int128() if "wide" in self.examples else pl.Int64()
         if self.whole_digits <= _FLOAT_DIGITS:
             return pl.Float64()
-        fits = self.whole_digits + self.decimals <= _MAX_DIGITS
-        return pl.Decimal(_MAX_DIGITS, self.decimals) if fits else None
+        # A value such as 1,234 was measured as a whole number.
+        decimals = max(self.decimals, 3 * (self.notation == "comma" and "either" in self.examples))
+        fits = self.whole_digits + decimals <= _MAX_DIGITS
+        return pl.Decimal(_MAX_DIGITS, decimals) if fits else None
 
 
 def _classified(counted: pl.DataFrame) -> pl.LazyFrame:
@@ -131,10 +139,8 @@ def _classified(counted: pl.DataFrame) -> pl.LazyFrame:
     return pl.concat([usual, unusual])
 
 
-def spellings_of(tallies: Sequence[pl.DataFrame]) -> list[Spellings]:
-    """From each column's `text` values and their `rows`, in one query for all the columns."""
-    if not tallies:
-        return []
+def _questions() -> tuple[dict[str, pl.Expr], dict[str, pl.Expr]]:
+    """Of classified spellings: the test for each sort, and the measures to add up."""
     text, rows, point, comma, canonical = map(
         pl.col, ("text", "rows", "point", "comma", "canonical")
     )
@@ -144,21 +150,31 @@ def spellings_of(tallies: Sequence[pl.DataFrame]) -> list[Spellings]:
         "point": point & ~comma,
         "comma": comma & ~point,
         "either": point & comma & has_comma,
-        "real": number & (has_comma | text.str.contains(".", literal=True)),
+        "with point": number & text.str.contains(".", literal=True),
+        "with comma": number & has_comma,
         "exponent": canonical.str.contains("[ei]"),
         "wide": number & canonical.cast(pl.Int64, strict=False).is_null(),
     }
     length = canonical.str.len_bytes().cast(pl.Int64)
     before_point = canonical.str.find(".", literal=True).cast(pl.Int64).fill_null(length)
     signed = canonical.str.starts_with("-") | canonical.str.starts_with("+")
-    measures = {
+    measures: dict[str, pl.Expr] = {
         "blanks": pl.when(text.str.strip_chars() == "").then(rows),
         "markers": pl.when(pl.col("tidy").is_null()).then(rows),
         "numbers": pl.when(number).then(rows),
         "others": pl.when(~number).then(rows),
+        "dressed": pl.when(pl.when(~number).then(pl.col("tidy")).str.contains(_DRESSED)).then(rows),
         "whole_digits": pl.when(~sorts["exponent"]).then(before_point - signed),
         "decimals": pl.when(~sorts["exponent"]).then(length - before_point - 1),
     }
+    return sorts, measures
+
+
+def spellings_of(tallies: Sequence[pl.DataFrame]) -> list[Spellings]:
+    """From each column's `text` values and their `rows`, in one query for all the columns."""
+    if not tallies:
+        return []
+    (sorts, measures), text = _questions(), pl.col("text")
     owners = np.repeat(np.arange(len(tallies)), [tally.height for tally in tallies])
     found = (
         _classified(pl.concat(tallies).with_columns(owner=pl.Series(owners)))
@@ -169,7 +185,7 @@ def spellings_of(tallies: Sequence[pl.DataFrame]) -> list[Spellings]:
         )
         .group_by("owner")
         .agg(
-            pl.col("blanks", "markers", "numbers", "others").sum(),
+            pl.col("blanks", "markers", "numbers", "others", "dressed").sum(),
             pl.col("whole_digits", "decimals").max().fill_null(0),
             pl.col("^_.*$").min(),
         )
@@ -184,33 +200,37 @@ def spellings_of(tallies: Sequence[pl.DataFrame]) -> list[Spellings]:
     return spellings
 
 
+def _number(tidy: pl.Expr, dtype: pl.DataType, notation: Notation | None) -> pl.Expr:
+    """Null where the text is not a number of this type."""
+    canonical = _canonical(tidy, notation or "point")
+    if dtype.is_integer():
+        canonical = canonical.str.replace(r"\.0*$", "")
+    form = _PATTERNS[notation] if notation else _pattern(".", "")
+    return pl.when(tidy.str.contains(form)).then(canonical).cast(dtype, strict=False)
+
+
 def read_numbers(
-    values: pl.Series, name: str, dtype: pl.DataType, notation: Notation = "point"
+    values: pl.Series, name: str, dtype: pl.DataType, notation: Notation | None
 ) -> pl.Series:
-    """Text as numbers of this type, with markers as null. Any other text is an error."""
+    """Text as numbers of this type, with markers as null. Any other text is an error.
+
+    With no known notation, the decimal mark is a point and a comma is not guessed at.
+    """
     text = values.cast(pl.String)
-    if notation == "point":
+    if notation != "comma":
         quick = text.cast(dtype, strict=False)
         if quick.null_count() == text.null_count():
             return quick.fill_nan(None) if dtype.is_float() else quick
-    tidy = _tidy(pl.col("text"))
-    canonical = _canonical(pl.col("tidy"), notation)
-    if dtype.is_integer():
-        canonical = canonical.str.replace(r"\.0*$", "")
     table = (
         pl.LazyFrame({"text": text})
-        .with_columns(tidy=tidy)
-        .with_columns(
-            number=pl.when(pl.col("tidy").str.contains(_PATTERNS[notation]))
-            .then(canonical)
-            .cast(dtype, strict=False)
-        )
+        .with_columns(tidy=_tidy(pl.col("text")))
+        .with_columns(number=_number(pl.col("tidy"), dtype, notation))
         .collect(engine="in-memory")
     )
     if table["number"].null_count() > table["tidy"].null_count():
         wrong = table.filter(pl.col("number").is_null() & pl.col("tidy").is_not_null())["text"][0]
         raise DataError(
-            f"Column {name!r} held numbers ({dtype}, decimal {notation}) when the step was fitted, "
-            f"but now holds {wrong!r}. Correct that value, or cast the column to Float64 first."
+            f"Column {name!r} held numbers ({dtype}, decimal {notation or 'point'}) when the step "
+            f"was fitted, but now holds {wrong!r}. Correct that value, or convert the column first."
         )
     return table["number"].alias("")

@@ -38,7 +38,7 @@ def indicator_chunks(
 
 
 def co_occurrences(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
-    """The Burt table. Each column's last level is left out of the product and found by difference."""
+    """The Burt table. Each column's last level stays out of the product, found by difference."""
     free = [size - 1 for size in sizes]
     inner = np.zeros((sum(free), sum(free)))
     for _, z in indicator_chunks(codes, free, np.float32):  # exact: a chunk has under 2^24 rows

@@ -1,12 +1,14 @@
 """Error rates and the other statistics of a confusion table."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
 from polars_densel._arrays import Floats, Ints
 
 _TAIL = 0.025
+_Z = NormalDist().inv_cdf(1 - _TAIL)
 
 
 def exact_interval(hits: Floats, n: Floats) -> tuple[Floats, Floats]:
@@ -29,11 +31,13 @@ def balanced_error(e: Floats, m: Floats, group: Ints, groups: int) -> dict[str, 
     ber = np.bincount(group, e, groups) / k
     # Each class brings its own exact interval, which stays wide when it has no errors.
     low, high = exact_interval(e * m, m)
+    # Those are lopsided, but a mean of many classes is near normal, and needs room on both sides.
+    normal = _Z * combined(np.where(m >= 2, e * (1 - e) / (m - 1), 1 / 4))
     return {
         "ber": ber,
         "sigma": combined(e * (1 - e) / m),
-        "low": np.maximum(ber - combined((e - low) ** 2), 0),
-        "high": np.minimum(ber + combined((high - e) ** 2), 1),
+        "low": np.maximum(ber - np.maximum(combined((e - low) ** 2), normal), 0),
+        "high": np.minimum(ber + np.maximum(combined((high - e) ** 2), normal), 1),
     }
 
 

@@ -4,6 +4,13 @@ import numpy as np
 
 from polars_densel._arrays import Floats, Ints
 
+_MOST_REPEATS = 1e12
+
+
+def are_whole(weights: Floats) -> bool:
+    """Whether the weights can be counts of rows. Every large enough float is a whole number."""
+    return bool((weights == np.rint(weights)).all() and weights.max(initial=0) <= _MOST_REPEATS)
+
 
 def effective_sizes(total: Floats, squares: Floats, *, whole: bool) -> Floats:
     """Whole weights stand for repeated rows. Others are worth Kish's (sum w)^2 / sum w^2 rows."""
@@ -16,4 +23,5 @@ def effective_sizes(total: Floats, squares: Floats, *, whole: bool) -> Floats:
 def resample_evenly(weights: Floats, count: int) -> Ints:
     """`count` row numbers in proportion to the weights; exact repeats if they sum to `count`."""
     running = np.cumsum(weights)
-    return np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
+    rows: Ints = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
+    return rows

@@ -61,7 +61,7 @@ class Quantities:
         rows, slots = np.nonzero(rejected & np.isfinite(layout.candidates))
         if len(rows):
             cells = layout.grid_cells(layout.candidates)[rows, slots]
-            np.add.at(grid, (rows, slice(None), cells), proposed[rows, :, slots])
+            np.add.at(grid.swapaxes(1, 2), (rows, cells), proposed[rows, :, slots])
             proposed[rows, :, slots] = 0
         self._bandwidths = smoothing.bandwidths(grid, layout.axis.lattice)
         self._masses = smoothing.smooth(grid / sizes[:, None], self._bandwidths)

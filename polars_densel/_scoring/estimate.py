@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._frames.columns import column, is_text, listed
-from polars_densel._frames.levels import encode, lookalikes
+from polars_densel._frames.columns import column, is_text
+from polars_densel._frames.levels import encode, mention_lookalikes
 from polars_densel._frames.numbers import as_floats, origin_of
 from polars_densel._frames.source import Batch, Each
 from polars_densel._frames.weights import read_weights
@@ -28,7 +28,6 @@ from polars_densel._summaries.classes import Classes
 from polars_densel._summaries.histograms import CHUNK_VALUES, Histograms, Layout
 from polars_densel._summaries.level_counts import LevelCounts
 from polars_densel._summaries.sample import Sample
-from polars_densel.exceptions import warn
 
 Result = TypeVar("Result")
 
@@ -79,7 +78,7 @@ def _count(
 ) -> Sequence[Histograms | LevelCounts]:
     target, weights, labels = task.target, task.weights, classes.labels
 
-    def summarise(batch: Batch) -> Each[Histograms | LevelCounts]:  # type: ignore[type-var]
+    def summarise(batch: Batch) -> Each[Histograms | LevelCounts]:
         rows = batch.rows
         codes = encode(column(rows, target), labels)
         rest = (codes, len(labels), read_weights(rows, weights))
@@ -89,7 +88,7 @@ def _count(
                 return Histograms.of(rows, part, *rest)
             return LevelCounts.of(column(rows, part), *rest)
 
-        return Each(in_parallel(count, parts))  # type: ignore[type-var]
+        return Each(in_parallel(count, parts))
 
     names = [name for part in parts for name in ([part] if isinstance(part, str) else part.names)]
     return task.source.reduce([*names, *task.context], summarise)
@@ -107,11 +106,8 @@ def _distributions(
 def _mention_lookalikes(counted: Sequence[tuple[Layout | str, Histograms | LevelCounts]]) -> None:
     for name, counts in counted:
         levels = counts.levels if isinstance(counts, LevelCounts) else None
-        if levels is not None and len(levels) <= 100 and (alike := lookalikes(levels)):
-            warn(
-                f"Values {listed(alike)} of column {name!r} differ only by case or outer spaces "
-                "and are kept apart. To merge them use .str.strip_chars().str.to_lowercase()."
-            )
+        if levels is not None and len(levels) <= 100:
+            mention_lookalikes(levels, f"of column {name!r}", "Values")
 
 
 def _published(

@@ -77,7 +77,7 @@ def apply_rule(task: Task, rule: ThresholdRule, sample: Sample) -> pl.DataFrame:
         passing = np.where(trusted > bars, trusted, -1)
         best = trusted.argmax(1)
         return [
-            (name, *_verdict(*row, bars, classes))
+            (name, *_verdict(bars, classes, *row))
             for name, *row in zip(block.names, ratios, trusted, passing, chance, best, strict=True)
         ]
 
@@ -100,13 +100,13 @@ def apply_rule(task: Task, rule: ThresholdRule, sample: Sample) -> pl.DataFrame:
 
 
 def _verdict(
+    bars: Floats,
+    classes: Classes,
     ratios: Floats,
     trusted: Floats,
     passing: Floats,
     chance: Floats,
     best: int,
-    bars: Floats,
-    classes: Classes,
 ) -> tuple[float, int, bool, str]:
     def describe(pair: int) -> str:
         first, second = (classes.names[code] for code in divmod(pair, len(classes)))

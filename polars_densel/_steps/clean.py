@@ -97,6 +97,12 @@ class Clean(Step):
         for name, doubt in doubts.items():
             if name in findings and name not in dropped:
                 warn(f"Column {name!r} stays text, because {doubt}. Correct or convert it first.")
+        if len(dropped) == len(source.schema):
+            name, why = next(iter(dropped.items()))
+            warn(
+                f"Cleaning drops every column; {name!r}, for one, is {why}. To clean a few new "
+                "rows, apply a recipe that was fitted on the training rows."
+            )
         return FittedClean.of(source, findings, dropped, spared)
 
     def _objection(self, found: Finding) -> str | None:
@@ -135,7 +141,7 @@ class FittedClean(FittedStep):
         return cls(columns, [name for name in columns if name in spared], dropped, parsed, nulled)
 
     def conversion(self, name: str, found: pl.DataType) -> Conversion | None:
-        change = conversion(name, self.columns[name], found, self.parsed.get(name, "point"))
+        change = conversion(name, self.columns[name], found, self.parsed.get(name))
         if change is None and name in self.nulled:
             return Conversion(
                 found,

@@ -5,23 +5,26 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import KW_ONLY, dataclass
 from decimal import Context, Decimal
+from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats
-from polars_densel._frames.columns import Columns, resolve, working_columns
+from polars_densel._arrays import Floats, Ints
+from polars_densel._frames.columns import Columns, check_separator, resolve, working_columns
 from polars_densel._frames.conform import Conversion
 from polars_densel._frames.numbers import as_floats
 from polars_densel._frames.options import check_count
+from polars_densel._frames.row_count import count_rows
 from polars_densel._frames.source import Source
 from polars_densel._steps.base import FittedStep, Step, tags
 from polars_densel._summaries.order_statistics import CHUNK_VALUES, Quantiles, exact_quantiles
-from polars_densel._summaries.row_count import count_rows
 from polars_densel.exceptions import DataError
 
 MAX_BINS = 10_000
+_BYTE_BINS = 255
+"""Up to here, the codes of an Enum take one byte."""
 _COMPARED_EDGES = 64
 """Up to here, comparing with every edge beats a binary search."""
 
@@ -54,6 +57,7 @@ class Discretize(Step):
 
     def fit(self, source: Source, target: str | None, spared: Collection[str]) -> FittedDiscretize:
         schema, bins = source.schema, int(self.bins)
+        check_separator(schema)
         spared = {*spared, *resolve(schema, self.keep, "keep")}
         names, _ = working_columns(
             schema,
@@ -63,9 +67,8 @@ class Discretize(Step):
             "Only numbers and times can be binned; clean() reads numbers stored as text.",
         )
         found = exact_quantiles(source, names, np.arange(1, bins) / bins, few=bins + 1)
-        if not any(len(quantiles.values) for quantiles in found.values()) and not count_rows(
-            source
-        ):
+        any_values = any(len(quantiles.values) for quantiles in found.values())
+        if not any_values and not count_rows(source):
             raise DataError.no_rows()
         cuts, labels = {}, {}
         for name in names:
@@ -97,9 +100,11 @@ def _texts(values: Floats, origin: int, dtype: pl.DataType) -> list[str]:
         if len(set(times)) == len(times):
             return times
     if origin:
+        # The rounding of an interpolated edge depends on the origin, and is best not shown.
+        short = [round(value, 3) for value in numbers]
         return [
             str(Context(prec=80).add(origin, Decimal(repr(value)))).removesuffix(".0")
-            for value in numbers
+            for value in (short if len(set(short)) == len(short) else numbers)
         ]
     for digits in range(6, 18):
         texts = [
@@ -125,7 +130,12 @@ class FittedDiscretize(FittedStep):
     def edges(self) -> pl.DataFrame:
         """The inner edges: `column`, `bin`, `label`, and `edge`, the bin's largest value."""
         rows = [
-            (name, number, self.labels[name][number], edge + self.origins.get(name, 0))
+            (
+                name,
+                number,
+                self.labels[name][number],
+                float(Fraction(edge) + self.origins.get(name, 0)),
+            )
             for name, edges in self.cuts.items()
             for number, edge in enumerate(edges)
         ]
@@ -134,8 +144,7 @@ class FittedDiscretize(FittedStep):
 
     def conversion(self, name: str, found: pl.DataType) -> Conversion:
         reading, edges = super().conversion(name, found), self.cuts[name]
-        # The widths are those of an Enum's own codes.
-        code_type = pl.UInt8() if len(edges) < 255 else pl.UInt16()
+        code_type = pl.UInt8() if len(edges) < _BYTE_BINS else pl.UInt16()
         dtype = code_type if self.codes else pl.Enum(self.labels[name])
 
         def convert(values: pl.Series) -> pl.Series:
@@ -156,7 +165,7 @@ class FittedDiscretize(FittedStep):
 
 
 def _bin_numbers(values: Floats, edges: list[float]) -> pl.Series:
-    codes = np.zeros(len(values), np.uint8 if len(edges) < 255 else np.uint16)
+    codes: Ints = np.zeros(len(values), np.uint8 if len(edges) < _BYTE_BINS else np.uint16)
     incomplete = False
     for start in range(0, len(values), CHUNK_VALUES):
         chunk, part = values[start : start + CHUNK_VALUES], codes[start : start + CHUNK_VALUES]

@@ -136,7 +136,8 @@ class FittedMCA(FittedStep):
 
     @property
     def _shares(self) -> Floats:
-        return np.array(self.counts) * len(self.categories) / sum(self.counts)
+        shares: Floats = np.array(self.counts) * len(self.categories) / sum(self.counts)
+        return shares
 
     @cached_property
     def _sizes(self) -> list[int]:

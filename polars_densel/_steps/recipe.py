@@ -12,6 +12,7 @@ from polars_densel._frames.columns import Frame, require
 from polars_densel._frames.source import Source
 from polars_densel._steps import recipe_file
 from polars_densel._steps.base import FittedStep, Step
+from polars_densel._steps.clean import FittedClean
 from polars_densel.exceptions import OptionError
 
 
@@ -53,22 +54,28 @@ class Recipe:
 
     def transform(self, frame: Frame, wanted: Collection[str] | None = None) -> Frame:
         """Apply the steps. A column that a later step drops is neither required nor read."""
-        for at, (step, after) in enumerate(zip(self.steps, self.needs(wanted)[1:], strict=True)):
-            optional = self.steps[-1].spared if at < len(self.steps) - 1 and wanted is None else ()
+        optional = self._passing() if wanted is None else ()
+        for step, after in zip(self.steps, self.needs(wanted)[1:], strict=True):
             frame = step.transform(frame, after, optional)
         return frame
 
+    def _passing(self) -> set[str]:
+        """The columns that are at most cleaned on their way through, and so feed nothing."""
+        spared = [set(step.spared) for step in self.steps if not isinstance(step, FittedClean)]
+        return set.intersection(*spared) if spared else set()
+
 
 def check_steps(steps: Sequence[Step] | Step) -> tuple[Step, ...]:
-    steps = tuple(steps) if isinstance(steps, list | tuple) else (steps,)  # type: ignore[assignment]
-    assert isinstance(steps, tuple)
-    for step in steps:
+    given = tuple(steps) if isinstance(steps, Sequence) and not isinstance(steps, str) else (steps,)
+    checked = []
+    for step in given:
         if not isinstance(step, Step):
             raise OptionError(
                 f"{step!r} is not a step. Pass steps such as dn.Clean() or dn.Select(k=10), "
                 "with their parentheses."
             )
-    return steps
+        checked.append(step)
+    return tuple(checked)
 
 
 def fit_recipe(

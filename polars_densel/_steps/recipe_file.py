@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Sequence
 from dataclasses import fields
@@ -40,7 +41,11 @@ def write(steps: Sequence[FittedStep], target: str | None, path: str | os.PathLi
     draft = final.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         draft.write_text(text + "\n", encoding="utf-8")
+        if final.exists():
+            shutil.copymode(final, draft)
         draft.replace(final)
+    except OSError as error:  # name the file that was asked for, not the draft
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 

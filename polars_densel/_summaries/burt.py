@@ -9,7 +9,13 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Ints
-from polars_densel._frames.columns import Columns, column, is_categorical, working_columns
+from polars_densel._frames.columns import (
+    Columns,
+    check_separator,
+    column,
+    is_categorical,
+    working_columns,
+)
 from polars_densel._frames.levels import factorize, unite
 from polars_densel._frames.source import Batch, Source
 from polars_densel._frames.work import in_parallel
@@ -94,6 +100,7 @@ def _check_limit(names: Sequence[str], sizes: list[int]) -> None:
 def burt_of(source: Source, columns: Columns | None, spared: Collection[str] = ()) -> Burt:
     """Of the columns asked for, or of all the categorical ones."""
     schema = source.schema
+    check_separator(schema)
     remedy = f"It is not categorical. {_REMEDY}"
     names, others = working_columns(schema, columns, spared, is_categorical, remedy)
     if others and columns is not None:

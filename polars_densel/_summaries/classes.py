@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._frames.columns import listed, suggestion
-from polars_densel._frames.levels import factorize, lookalikes, unite
-from polars_densel._math.weighting import effective_sizes
+from polars_densel._frames.columns import suggestion
+from polars_densel._frames.levels import factorize, mention_lookalikes, unite
+from polars_densel._math.weighting import are_whole, effective_sizes
 from polars_densel.exceptions import DataError, LimitError, OptionError, TargetError, warn
 
 MAX_CLASSES = 1000
@@ -37,7 +37,7 @@ class Classes:
         tallies, whole = [rows, rows, rows], True
         if weights is not None:
             tallies[1:] = (np.bincount(codes, part, len(rows)) for part in (weights, weights**2))
-            whole = bool((weights == np.rint(weights)).all())
+            whole = are_whole(weights)
         return cls(target, labels, np.array(tallies, float)[:, :-1], int(rows[-1]), whole), codes
 
     def merge(self, later: Classes) -> Classes:
@@ -70,9 +70,10 @@ class Classes:
     def position(self, label: object, option: str) -> int:
         """The number of the class with this label, or with a label that prints the same."""
         labels = self.labels.to_list()
-        for candidates, wanted in ((labels, label), (self.names, str(label))):
-            if wanted in candidates:
-                return candidates.index(wanted)
+        if label in labels:
+            return labels.index(label)
+        if str(label) in self.names:
+            return self.names.index(str(label))
         raise OptionError(
             f"{option}={label!r} is not a class of {self.target!r}. {suggestion(label, labels)}"
         )
@@ -89,10 +90,7 @@ class Classes:
                 f"Target {target!r} has only one class, {labels[0]!r}. At least two classes are "
                 "needed: check any filter, or choose another target."
             )
-        fractional = labels.dtype.is_numeric() and not (labels == labels.floor()).all()
-        scarce = 2 * len(labels) > rows
-        many = len(labels) > _FEW_CLASSES
-        if (many and (fractional or scarce)) or (fractional and scarce):
+        if looks_continuous(labels, rows):
             raise TargetError(
                 f"Target {target!r} looks continuous, or like an ID: {len(labels):,} distinct "
                 f"values in {rows:,} rows. {_BIN_IT}"
@@ -107,11 +105,16 @@ class Classes:
                 f"Target {target!r} is missing in {self.unlabelled:,} rows; "
                 "they take no part in learning."
             )
-        if alike := lookalikes(labels):
-            warn(
-                f"Classes {listed(alike)} of {target!r} differ only by case or outer spaces and "
-                "are kept apart. To merge them use .str.strip_chars().str.to_lowercase()."
-            )
+        mention_lookalikes(labels, f"of {target!r}", "Classes")
+
+
+def has_fractions(labels: pl.Series) -> bool:
+    return labels.dtype.is_numeric() and not (labels == labels.floor()).all()
+
+
+def looks_continuous(labels: pl.Series, rows: int) -> bool:
+    """Two of three signs: many distinct values, few rows for each, and fractions."""
+    return (len(labels) > _FEW_CLASSES) + (2 * len(labels) > rows) + has_fractions(labels) >= 2
 
 
 def _check_limit(target: str, labels: pl.Series) -> None:

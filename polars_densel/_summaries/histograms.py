@@ -94,7 +94,7 @@ class Histograms:
         shape = (len(layout.names), classes + 1, layout.width)
         counts = np.zeros(shape, np.intp if weights is None else float)
         narrow = np.int16 if shape[1] * shape[2] < 2**15 else np.int32
-        class_starts = codes.astype(narrow) * narrow(layout.width)
+        class_starts = np.multiply(codes, layout.width, dtype=narrow)
         span = min(max(rows.height, 1), CHUNK_VALUES)
         together = min(CHUNK_VALUES // span, len(layout.names))
         # One buffer throughout: fresh ones would cost more in page faults than the work does.

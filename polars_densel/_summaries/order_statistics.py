@@ -17,7 +17,7 @@ import polars as pl
 
 from polars_densel._arrays import Floats, Ints
 from polars_densel._frames.columns import column
-from polars_densel._frames.numbers import as_floats, origin_of
+from polars_densel._frames.numbers import as_floats, landmarks, origin_of
 from polars_densel._frames.source import Batch, Each, Source
 from polars_densel._frames.work import in_parallel, pieces
 from polars_densel._math.padded import between
@@ -80,11 +80,14 @@ class Thinned:
 
 @dataclass(frozen=True)
 class _Glimpse:
-    origin: int | None
+    landmarks: pl.Series
     values: Thinned
 
     def merge(self, later: _Glimpse) -> _Glimpse:
-        return _Glimpse(self.origin or later.origin, self.values.merge(later.values))
+        both = self.landmarks
+        if len(later.landmarks):
+            both = landmarks(pl.concat([both, later.landmarks]).unique().sort())
+        return _Glimpse(both, self.values.merge(later.values))
 
 
 class _Search(NamedTuple):
@@ -189,7 +192,7 @@ def exact_quantiles(
     found: dict[str, Quantiles] = {}
     for group in pieces(names, _COLUMNS_PER_PASS):
         glimpses = _glimpse(source, group, [0] * len(group))
-        origins = [glimpse.origin or 0 for glimpse in glimpses]
+        origins = [origin_of(glimpse.landmarks) for glimpse in glimpses]
         if any(origins):
             glimpses = _glimpse(source, group, origins)
         starts = in_parallel(
@@ -204,7 +207,7 @@ def exact_quantiles(
 def _glimpse(source: Source, names: Sequence[str], origins: list[int]) -> Sequence[_Glimpse]:
     def one(values: pl.Series, origin: int) -> _Glimpse:
         thinned = Thinned([as_floats(values, origin)], 1, _FIRST_VALUES).thinned()
-        return _Glimpse(origin_of(values), thinned)
+        return _Glimpse(landmarks(values), thinned)
 
     def summarise(batch: Batch) -> Each[_Glimpse]:
         columns = [column(batch.rows, name) for name in names]
@@ -222,7 +225,8 @@ def _start(
             return Quantiles(origin, ordered, ordered)
         ranks, shares = _ranks(len(ordered), probabilities)
         distinct = np.append(ordered[:-1][ordered[:-1] < ordered[1:]][-few:], ordered[-1])
-        return Quantiles(origin, between(*ordered[ranks], shares), distinct[-few:])
+        below, above = ordered[ranks]
+        return Quantiles(origin, between(below, above, shares), distinct[-few:])
     brackets = [_bracket(ordered, share, -_LARGEST, _LARGEST) for share in probabilities]
     windows = _disjoint(brackets)
     repeats = ordered.searchsorted(windows, "right") - ordered.searchsorted(windows)
@@ -270,4 +274,5 @@ def _advance(search: _Search, seen: Windows, probabilities: Floats) -> Quantiles
     if (lows < highs).any():
         return search._replace(windows=_disjoint(brackets), tied=True)
     largest = seen.largest if search.largest else None
-    return Quantiles(search.origin, between(*lows.reshape(2, -1), shares), largest)
+    below, above = lows.reshape(2, -1)
+    return Quantiles(search.origin, between(below, above, shares), largest)

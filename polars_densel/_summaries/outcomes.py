@@ -11,10 +11,11 @@ import polars as pl
 
 from polars_densel._arrays import Floats, Ints
 from polars_densel._frames.columns import Schema, column, is_text, require_scalar
-from polars_densel._frames.levels import factorize
+from polars_densel._frames.levels import factorize, mention_lookalikes
 from polars_densel._frames.source import Source
 from polars_densel._frames.weights import check_weights, read_weights
-from polars_densel._summaries.classes import MAX_CLASSES
+from polars_densel._math.weighting import are_whole
+from polars_densel._summaries.classes import MAX_CLASSES, has_fractions, looks_continuous
 from polars_densel.exceptions import ColumnError, DataError, LimitError, warn
 
 
@@ -48,7 +49,7 @@ class Outcomes:
         if weights is not None:
             rows = rows.with_columns(weight=weights, squares=weights**2)
             sums |= {name: pl.col(name).sum() for name in ("weight", "squares")}
-        whole = weights is None or bool((weights == np.rint(weights)).all())
+        whole = weights is None or are_whole(weights)
         return cls(names, keys, rows.lazy().group_by(keys).agg(**sums).collect(), whole)._checked()
 
     def merge(self, later: Outcomes) -> Outcomes:
@@ -70,6 +71,7 @@ class Outcomes:
         if sides[0].dtype != sides[1].dtype and any(is_text(side.dtype) for side in sides):
             sides = [side.cast(pl.String) for side in sides]
         if sides[0].dtype != sides[1].dtype:
+            sides = [side.cast(pl.UInt8) if side.dtype == pl.Boolean else side for side in sides]
             both = pl.concat([side.to_frame("label") for side in sides], how="vertical_relaxed")
             sides = [column(both, "label")]
         labels, codes = factorize(pl.concat(sides))
@@ -115,12 +117,30 @@ def count_outcomes(
         raise DataError.no_rows()
     if not labelled.any():
         raise DataError(f"Truth {truth!r} is missing in every row, so there is nothing to score.")
-    mention_missing(outcomes.names, coded)
+    review(outcomes.names, coded)
     return outcomes, coded
 
 
-def mention_missing(names: tuple[str, str], coded: Coded) -> None:
+def _check_classes(names: tuple[str, str], coded: Coded) -> None:
+    truth, predicted = (
+        coded.labels.gather(np.unique(codes[codes < len(coded.labels)]))
+        for codes in (coded.truth, coded.predicted)
+    )
+    rows = int(coded.rows.sum())
+    scores = has_fractions(predicted) and len(truth) and not has_fractions(truth)
+    if (measured := has_fractions(truth) and looks_continuous(truth, rows)) or scores:
+        raise DataError(
+            f"Column {names[0 if measured else 1]!r} looks continuous. Pass class labels, not "
+            "measurements, scores or probabilities."
+        )
+
+
+def review(names: tuple[str, str], coded: Coded) -> None:
+    """Refuse scores in place of classes; mention what deserves a look."""
     labelled = coded.truth < len(coded.labels)
+    if coded.labels.dtype.is_float() or coded.labels.dtype.is_decimal():
+        _check_classes(names, coded)
+    mention_lookalikes(coded.labels, f"of {names[0]!r} and {names[1]!r}", "Classes")
     if unlabelled := coded.rows[~labelled].sum():
         warn(f"Truth {names[0]!r} is missing in {unlabelled:,} rows; they are not scored.")
     if unanswered := coded.rows[labelled & (coded.predicted == len(coded.labels))].sum():

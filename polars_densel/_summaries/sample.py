@@ -138,14 +138,20 @@ class Sample:
 
     def by_class(self) -> list[Ints]:
         """Positions in `rows` of each class's sample, repeated in proportion to any weights."""
-        choices = [self._smallest(0), self._smallest(1)]
-        distinct = min(pl.Series(self.words[0, chosen]).n_unique() for chosen in choices)
-        key = int(distinct < (1 - _TOLERATED_REPEATS) * len(choices[1]))
-        ends = np.cumsum(np.bincount(self.codes[choices[key]], minlength=len(self.classes)))
-        groups = np.split(choices[key], ends[:-1])
-        if self.sampling.weights is not None:
-            groups = [self._weighted(*group, key) for group in enumerate(groups)]
+        by_value, by_number = self._split(0), self._split(1)
+        groups = []
+        for code, choices in enumerate(zip(by_value, by_number, strict=True)):
+            words = [np.sort(self.words[0, chosen]) for chosen in choices]
+            repeats = max(np.count_nonzero(part[1:] == part[:-1]) for part in words)
+            key = int(repeats > _TOLERATED_REPEATS * len(choices[1]))
+            plain = self.sampling.weights is None
+            groups.append(choices[key] if plain else self._weighted(code, choices[key], key))
         return [self.picks[group] for group in groups]
+
+    def _split(self, key: int) -> list[Ints]:
+        chosen = self._smallest(key)
+        ends = np.cumsum(np.bincount(self.codes[chosen], minlength=len(self.classes)))
+        return np.split(chosen, ends[:-1])
 
     def _weighted(self, code: int, chosen: Ints, key: int) -> Ints:
         quota, weights = self.sampling.quota(len(self.classes)), self.weights[chosen]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -88,7 +89,7 @@ def _survey(values: pl.Series) -> ColumnSurvey:
     nulls = values.null_count()
     if not is_scalar(values.dtype):
         return ColumnSurvey(len(values), nulls, 0, None, None)
-    suspect = values.dtype.is_float() and np.isnan(values.sum())
+    suspect = values.dtype.is_float() and math.isnan(values.sum())
     missing = is_missing(values) if suspect or is_text(values.dtype) else None
     present = values if missing is None else values.filter(~missing)
     others = 0 if missing is None else len(values) - len(present) - nulls

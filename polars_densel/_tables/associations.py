@@ -5,7 +5,13 @@ import functools
 import numpy as np
 import polars as pl
 
-from polars_densel._frames.columns import Columns, column, is_quantity, working_columns
+from polars_densel._frames.columns import (
+    Columns,
+    check_separator,
+    column,
+    is_quantity,
+    working_columns,
+)
 from polars_densel._frames.numbers import as_matrix, origin_of
 from polars_densel._frames.source import Batch, Source
 from polars_densel._math import padded
@@ -28,6 +34,7 @@ def burt_table(source: Source, columns: Columns | None) -> pl.DataFrame:
 
 
 def correlation_table(source: Source, columns: Columns | None) -> pl.DataFrame:
+    check_separator(source.schema)
     remedy = "Correlations need numbers; burt() relates categories."
     names, _ = working_columns(source.schema, columns, (), is_quantity, remedy)
     if not names:
@@ -62,9 +69,9 @@ def _products(source: Source, names: list[str]) -> Products:
 
     @np.errstate(all="ignore")
     def summarise(batch: Batch) -> Products:
-        values = as_matrix(batch.rows, names, origins)
         starts = range(0, max(batch.rows.height, 1), _CHUNK_ROWS)
-        parts = (Products.of((values[:, at : at + _CHUNK_ROWS] - centre) / scale) for at in starts)
+        chunks = (as_matrix(batch.rows.slice(at, _CHUNK_ROWS), names, origins) for at in starts)
+        parts = (Products.of((values - centre) / scale) for values in chunks)
         return functools.reduce(Products.merge, parts)
 
     return source.reduce(names, summarise)

@@ -9,7 +9,14 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._frames.columns import Columns, from_columns, listed, resolve, unused_name
+from polars_densel._frames.columns import (
+    Columns,
+    from_columns,
+    listed,
+    require_scalar,
+    resolve,
+    unused_name,
+)
 from polars_densel._frames.options import check_number
 from polars_densel._frames.source import Source
 from polars_densel._math import rates
@@ -19,7 +26,7 @@ from polars_densel._summaries.outcomes import (
     Outcomes,
     check_comparable,
     count_outcomes,
-    mention_missing,
+    review,
 )
 from polars_densel.exceptions import ColumnError
 
@@ -56,6 +63,8 @@ def ber_table(
     source: Source, truth: str, predicted: str, by: Columns | None, weights: str | None
 ) -> pl.DataFrame:
     names = [] if by is None else resolve(source.schema, by, "by")
+    for name in names:
+        require_scalar(source.schema, name, "In by=,")
     outcomes, coded = count_outcomes(source, truth, predicted, names, weights)
     keys, group = outcomes.counts.select(outcomes.keys[2:]), None
     if names:
@@ -74,7 +83,7 @@ def ber_of_series(pair: Sequence[pl.Series]) -> pl.Series:
     names = (pair[0].name, unused_name(pair[1].name, [pair[0].name]))
     check_comparable({name: side.dtype for name, side in zip(names, pair, strict=True)}, *names)
     coded = Outcomes.of(names, pair).coded()
-    mention_missing(names, coded)
+    review(names, coded)
     return pl.Series(_balanced(coded, whole=True)["ber"], nan_to_null=True)
 
 
@@ -140,9 +149,8 @@ def confusion_of(source: Source, truth: str, predicted: str) -> Confusion:
     classes = len(coded.labels)
     grid = np.zeros((classes + 1, classes + 1))
     np.add.at(grid, (coded.truth, coded.predicted), coded.rows)
-    seen = grid[:-1].any(0)[:-1] | grid[:-1].any(
-        1
-    )  # a label met only beside a missing truth is no class
+    # A label met only beside a missing truth is no class.
+    seen = grid[:-1, :-1].sum(0) + grid[:-1].sum(1) > 0
     labels, grid = coded.labels.filter(pl.Series(seen)), grid[:-1][seen][:, np.append(seen, True)]
     shown = grid if grid[:, -1].any() else grid[:, :-1]
     row, place = np.indices(shown.shape).reshape(2, -1)

@@ -11,9 +11,10 @@ from polars_densel._frames.columns import column, require_scalar
 from polars_densel._frames.levels import factorize
 from polars_densel._frames.source import LocalSource, Source
 from polars_densel._frames.work import progress
+from polars_densel._scoring.task import Task
 from polars_densel._steps.select import Select
 from polars_densel._summaries.sample import draw_sample
-from polars_densel.exceptions import DataError, LimitError, silenced
+from polars_densel.exceptions import DataError, DenselError, LimitError, silenced
 
 MAX_GROUPS = 1000
 _SAMPLE_ROWS = 200_000
@@ -29,16 +30,27 @@ def stability_table(
     carried = [*task.features, *extra, *task.context[1:]]
     sample = draw_sample(source, carried, target=target, rows=_SAMPLE_ROWS)
     sample.classes.check()
-    members = sample.by_class()
+    members = [np.sort(rows) for rows in sample.by_class()]
     if groups is None:
-        subsets = list(_halves(members, resamples, seed))
+        subsets = _halves(members, resamples, seed)
     else:
         subsets = _all_but_one(sample.rows, np.concatenate(members), groups)
-    with silenced():
-        rankings = [
-            step.rank(replace(task, source=LocalSource(sample.rows[subset]), left_out={}))
-            for subset in progress(subsets, "Resampling")
-        ]
+    rankings = [
+        _rank(step, task, sample.rows[subset], which)
+        for which, subset in progress(subsets, "Resampling")
+    ]
+    return _summary(rankings)
+
+
+def _rank(step: Select, task: Task, rows: pl.DataFrame, which: str) -> pl.DataFrame:
+    try:
+        with silenced():
+            return step.rank(replace(task, source=LocalSource(rows), left_out={}))
+    except DenselError as error:
+        raise type(error)(f"{which}: {error}") from None
+
+
+def _summary(rankings: list[pl.DataFrame]) -> pl.DataFrame:
     score = pl.col("score")
     return (
         pl.concat(rankings)
@@ -54,15 +66,16 @@ def stability_table(
     )
 
 
-def _halves(members: list[Ints], resamples: int, seed: int) -> Iterator[Ints]:
+def _halves(members: list[Ints], resamples: int, seed: int) -> Iterator[tuple[str, Ints]]:
     """Half of each class: as variable as a bootstrap, without its repeats posing as spikes."""
     random = np.random.default_rng(seed)
     for _ in range(resamples):
-        yield np.concatenate([random.permutation(rows)[: (len(rows) + 1) // 2] for rows in members])
+        halves = [random.permutation(rows)[: (len(rows) + 1) // 2] for rows in members]
+        yield "In half of the rows", np.concatenate(halves)
 
 
-def _all_but_one(rows: pl.DataFrame, picks: Ints, groups: str) -> list[Ints]:
-    _, codes = factorize(column(rows, groups).gather(picks))
+def _all_but_one(rows: pl.DataFrame, picks: Ints, groups: str) -> Iterator[tuple[str, Ints]]:
+    levels, codes = factorize(column(rows, groups).gather(picks))
     present = np.unique(codes)
     if len(present) < 2:
         raise DataError(f"Groups {groups!r} has one value, so no group can be left out.")
@@ -71,4 +84,6 @@ def _all_but_one(rows: pl.DataFrame, picks: Ints, groups: str) -> list[Ints]:
             f"Groups {groups!r} has more values than the limit of {MAX_GROUPS:,}. Pool the "
             "groups, or leave out groups= to resample rows."
         )
-    return [picks[codes != code] for code in present]
+    labels = [*levels, None]
+    for code in present:
+        yield f"Without group {labels[code]!r} of {groups!r}", picks[codes != code]
