@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
+from support import eagerly, lazily, streamed
 
 import polars_densel  # noqa: F401  (registers the namespace)
 
@@ -71,3 +72,9 @@ def sylva(data_dir):
     frame = pl.DataFrame(values, schema=[f"V{i + 1}" for i in range(values.shape[1])], orient="row")
     rows = np.arange(frame.height)
     return split_at(frame.with_columns(y=labels), rows[rows % 10 != 9])
+
+
+@pytest.fixture(params=[eagerly, lazily, streamed])
+def on(request):
+    """`on(frame).select(...)` runs a verb in each of the three ways, and gives a DataFrame."""
+    return request.param

@@ -1,0 +1,222 @@
+"""The area ratio against known truths, reference values and a direct sum of kernels."""
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+from scipy import stats
+from support import eagerly, labelled, ratio, streamed, two_classes, unwarned
+
+N = 50_000
+PAIR = ["feature", "class", "other"]
+seeds = st.integers(0, 2**32 - 1)
+
+
+def zero_heavy(random, mean):
+    return random.exponential(mean, N) * (random.random(N) < 0.1)
+
+
+def shifted_normals(random, change=lambda x: x):
+    return change(random.normal(0, 1, N)), change(random.normal(1, 1, N))
+
+
+def flags(random, dtype):
+    return [pl.Series(random.random(N) < share).cast(dtype) for share in (0.1, 0.6)]
+
+
+TRUTHS = {
+    "shift": (shifted_normals, 0.766, 0.03),
+    "outlier": (lambda r: (np.append(r.normal(0, 1, N), 1e12), r.normal(1, 1, N)), 0.766, 0.03),
+    "tiny unit": (lambda r: shifted_normals(r, lambda x: x * 1e-9), 0.766, 0.03),
+    "large offset": (lambda r: shifted_normals(r, lambda x: x + 1e9), 0.766, 0.03),
+    "spread": (lambda r: (r.normal(0, 1, N), r.normal(0, 3, N)), 0.969, 0.03),
+    "zero-heavy": (lambda r: (zero_heavy(r, 1), zero_heavy(r, 50)), 0.181, 0.03),
+    "log-normal": (lambda r: (r.lognormal(0, 2, N), r.lognormal(1, 2, N)), 0.395, 0.05),
+    "same log-normal": (lambda r: (r.lognormal(0, 2, N), r.lognormal(0, 2, 2000)), 0, 0.12),
+    "same Poisson": (lambda r: (r.poisson(40, 500_000), r.poisson(40, 2000)), 0, 0.12),
+    "Boolean": (lambda r: flags(r, pl.Boolean), 1, 0.02),
+    "integer flag": (lambda r: flags(r, pl.Int64), 1, 0.02),
+    "text flag": (lambda r: flags(r, pl.String), 1, 0.02),
+    "half missing": (
+        lambda r: (r.normal(0, 1, N), np.where(r.random(N) < 0.5, np.nan, r.normal(0, 1, N))),
+        1,
+        0.03,
+    ),
+}
+
+
+@pytest.mark.parametrize(("draw", "truth", "tolerance"), TRUTHS.values(), ids=TRUTHS)
+def test_known_truths(on, draw, truth, tolerance):
+    frame = two_classes(*draw(np.random.default_rng(1)))
+    assert ratio(on(frame)) == pytest.approx(truth, abs=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("centre", "spread"), [(10, 1), (1e3, 1), (1e6, 1), (1e12, 1), (1e6, 1e4), (50, 1e-6)]
+)
+@pytest.mark.parametrize("rows", [500, 20_000])
+def test_a_distant_class_does_not_blur_two_close_ones(centre, spread, rows):
+    random = np.random.default_rng(2)
+    near = two_classes(random.normal(0, 1, rows), random.normal(1, 1, rows))
+    far = pl.DataFrame({"x": random.normal(centre, spread, rows), "y": "c"})
+    ratios = pl.concat([near, far]).densel.area_ratios("y")["ratio"]
+    assert ratios[0] == pytest.approx(ratio(eagerly(near)), abs=0.03)
+    assert ratios[1] == pytest.approx(2, abs=0.03)
+
+
+@pytest.mark.parametrize("scale", [10, 100, 1e4, 1e8])
+def test_classes_of_very_different_widths(scale):
+    random = np.random.default_rng(3)
+    crossing = scale * np.sqrt(2 * np.log(scale) / (scale**2 - 1))
+    truth = 4 * (stats.norm.cdf(crossing) - stats.norm.cdf(crossing / scale))
+    frame = two_classes(random.normal(0, 1, N), random.normal(0, scale, N))
+    assert ratio(eagerly(frame)) == pytest.approx(truth, abs=0.05)
+
+
+@pytest.mark.parametrize("spike", [0.0, 0.25, 1.0, -1.5])
+def test_a_spike_in_one_of_many_classes_is_a_point_mass(spike):
+    random = np.random.default_rng(4)
+    y = np.repeat(np.arange(26), 3000)
+    x = np.where((y == 0) & (random.random(len(y)) < 0.15), spike, random.normal(size=len(y)))
+    points = pl.DataFrame({"x": x, "y": y}).densel.densities("y").filter("point_mass")
+    assert points.select("x", "mass").row(0) == (spike, pytest.approx(0.15, abs=0.02))
+
+
+def kernel_sum_area(a, b):
+    def bandwidth(x):
+        return 0.9 * min(x.std(ddof=1), stats.iqr(x) / 1.34) * len(x) ** -0.2
+
+    reach = 6 * max(bandwidth(a), bandwidth(b))
+    grid = np.linspace(min(*a, *b) - reach, max(*a, *b) + reach, 2000)
+    first, second = (stats.norm.pdf(grid[:, None], x, bandwidth(x)).mean(1) for x in (a, b))
+    return np.trapezoid(abs(first - second), grid)
+
+
+@given(seeds, st.integers(30, 600), st.integers(30, 600), st.floats(0, 4), st.floats(0.4, 2.5))
+def test_agrees_with_a_direct_sum_of_kernels(seed, first, second, shift, scale):
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=first), shift + scale * random.uniform(-2, 2, second)
+    assert ratio(eagerly(two_classes(a, b))) == pytest.approx(kernel_sum_area(a, b), abs=0.02)
+
+
+SHAPES = [
+    lambda r, n: r.normal(size=n),
+    lambda r, n: r.uniform(size=n),
+    lambda r, n: r.lognormal(0, 2, n),
+    lambda r, n: r.standard_cauchy(n),
+    lambda r, n: r.poisson(3, n).astype(float),
+    lambda r, n: r.poisson(60, n).astype(float),
+    lambda r, n: r.exponential(size=n) * (r.random(n) < 0.4),
+    lambda r, n: np.where(r.random(n) < 0.3, np.nan, r.normal(size=n)),
+]
+
+
+@st.composite
+def samples(draw):
+    random = np.random.default_rng(draw(seeds))
+    return draw(st.sampled_from(SHAPES))(random, draw(st.integers(40, 3000)))
+
+
+any_floats = st.lists(st.floats(), min_size=1, max_size=40).map(np.array)
+
+
+@given(samples() | any_floats, samples() | any_floats)
+def test_lies_between_0_and_2_and_is_symmetric(a, b):
+    there, back = two_classes(a, b).densel.area_ratios("y")["ratio"]
+    assert 0 <= there <= 2
+    assert there == back
+
+
+@given(samples() | any_floats, samples() | any_floats)
+def test_each_class_has_a_mass_of_1(a, b):
+    masses = two_classes(a, b).densel.densities("y").group_by("class").agg(pl.sum("mass"))
+    assert masses["mass"].to_list() == pytest.approx([1, 1])
+
+
+@given(samples() | any_floats)
+def test_is_0_for_identical_samples(a):
+    assert ratio(eagerly(two_classes(a, a[::-1]))) == pytest.approx(0, abs=1e-6)
+
+
+@given(samples(), samples(), st.floats(10, 1e6))
+def test_is_near_2_for_samples_far_apart(a, b, distance):
+    a, b = a[np.isfinite(a)], b[np.isfinite(b)]
+    assert ratio(eagerly(two_classes(a, b + distance * (np.ptp(a) + np.ptp(b))))) > 1.95
+
+
+@given(samples(), samples(), st.integers(-200, 200), st.floats(-1e6, 1e6), st.sampled_from([1, -1]))
+def test_ignores_unit_offset_and_sign(a, b, power, offset, sign):
+    frame = two_classes(a, b)
+    changed = frame.with_columns((pl.col("x") + offset) * (sign * 10.0**power))
+    assert ratio(eagerly(changed)) == pytest.approx(ratio(eagerly(frame)), abs=0.02)
+
+
+@given(samples(), samples(), seeds, st.integers(200, 3000))
+def test_ignores_row_order_and_batching(a, b, seed, rows):
+    frame = two_classes(a, b)
+    expected = ratio(eagerly(frame))
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=seed)
+    assert ratio(eagerly(shuffled)) == pytest.approx(expected, abs=0.005)
+    assert ratio(streamed(frame, rows)) == pytest.approx(expected, abs=1e-6)
+
+
+@given(seeds, st.permutations(labelled().columns), st.permutations(["p", "q", "r"]))
+def test_ignores_column_order_and_class_names(seed, order, names):
+    frame = labelled(seed=seed)
+    renamed = frame.select(order).with_columns(pl.col("y").replace(["a", "b", "c"], names))
+    found = renamed.densel.area_ratios("y").with_columns(
+        pl.col("class", "other").replace(names, ["a", "b", "c"])
+    )
+    assert_frame_equal(found.sort(PAIR), frame.densel.area_ratios("y").sort(PAIR), abs_tol=1e-6)
+
+
+def graded(seed):
+    random, y = np.random.default_rng(seed), np.arange(900) % 3
+    return pl.DataFrame({f"x{i}": random.normal(y * i / 10) for i in range(15)} | {"y": y})
+
+
+@given(seeds, st.floats(0, 2), st.floats(0, 2))
+def test_a_higher_threshold_selects_a_subset(seed, first, second):
+    with unwarned():
+        low, high = (graded(seed).densel.select("y", threshold=t) for t in sorted([first, second]))
+    assert set(high.columns) <= set(low.columns)
+
+
+@given(seeds, st.floats(0, 2), st.integers(0, 2), st.floats(0, 2))
+def test_a_focus_only_adds(seed, threshold, focus, bar):
+    with unwarned():
+        plain = graded(seed).densel.select("y", threshold=threshold)
+        focused = graded(seed).densel.select("y", threshold=threshold, focus={focus: bar})
+    assert set(plain.columns) <= set(focused.columns)
+
+
+def differences(found, path):
+    reference = pl.read_csv(path)
+    both = found.join(reference, PAIR, suffix="_reference")
+    assert both.height == reference.height
+    return (both["ratio"] - both["ratio_reference"]).abs()
+
+
+def test_har_published_recipe_matches_r(on, har, reference_dir):
+    found = on(har[0]).area_ratios("classe", density="r")
+    assert differences(found, reference_dir / "har_area_ratios_r.csv").max() < 0.002
+
+
+def test_har_default_matches_a_very_fine_grid(on, har, reference_dir):
+    found = on(har[0]).area_ratios("classe")
+    gaps = differences(found, reference_dir / "har_area_ratios_converged.csv")
+    assert gaps.median() < 0.01
+    assert gaps.max() < 0.05
+
+
+def test_har_published_recipe_selects_19_and_23_columns(har):
+    assert har[0].densel.select("classe", density="r").width == 19 + 1
+    assert har[0].densel.select("classe", density="r", focus="C").width == 23 + 1
+
+
+def test_har_default_leaves_out_the_columns_picked_by_accident(har):
+    accidents = {"gyros_dumbbell_x", "gyros_forearm_z"}
+    assert accidents <= set(har[0].densel.select("classe", density="r").columns)
+    assert not accidents & set(har[0].densel.select("classe").columns)

@@ -1,0 +1,187 @@
+"""What a lazy plan reads, and when."""
+
+import io
+import pickle
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from polars.io.plugins import register_io_source
+from polars.testing import assert_frame_equal
+from support import labelled, small_batches
+
+import polars_densel as dn
+
+FRAME = labelled().with_columns(guess=pl.col("y").reverse())
+RECIPE = FRAME.densel.fit(dn.Select(), dn.Discretize(), target="y")
+VERBS = {
+    "clean": lambda d: d.clean(),
+    "select": lambda d: d.select("y"),
+    "discretize_quantiles": lambda d: d.discretize_quantiles(),
+    "mca": lambda d: d.mca(n_components=2, keep="y"),
+    "apply": lambda d: d.apply(RECIPE),
+    "profile": lambda d: d.profile(),
+    "densities": lambda d: d.densities("y"),
+    "area_ratios": lambda d: d.area_ratios("y", weights=pl.col("coin") + 1),
+    "rank": lambda d: d.rank("y"),
+    "stability": lambda d: d.stability("y", resamples=2),
+    "burt": lambda d: d.burt(),
+    "correlations": lambda d: d.correlations(),
+    "ber": lambda d: d.ber("y", "guess", by="coin"),
+}
+every_verb = pytest.mark.parametrize("verb", VERBS.values(), ids=VERBS)
+
+
+def watched(frame):
+    """A lazy frame, and a list that gains the columns read at each scan of it."""
+    scans = []
+
+    def scan(columns, predicate, rows, _batch_size):
+        scans.append(set(columns or frame.columns))
+        part = frame.head(rows) if rows is not None else frame
+        part = part if predicate is None else part.filter(predicate)
+        yield part.select(columns or frame.columns)
+
+    return register_io_source(scan, schema=frame.schema), scans
+
+
+def chain(frame):
+    chosen = frame.densel.clean().densel.select("y").densel.discretize_quantiles()
+    return chosen.densel.mca(n_components=2, keep="y")
+
+
+@every_verb
+def test_a_call_reads_nothing_and_a_plan_learns_once(verb):
+    source, scans = watched(FRAME)
+    plan = verb(source.densel)
+    assert not scans
+    plan.collect_schema()
+    learning = len(scans)
+    assert learning <= 1
+    plan.explain()
+    assert len(scans) == learning
+    for frame in (plan, plan.select(pl.all())):
+        assert_frame_equal(frame.collect(), verb(FRAME.densel))
+    assert len(scans) <= learning + 2
+
+
+@every_verb
+def test_a_call_after_another_step_reads_nothing(verb):
+    source, scans = watched(FRAME)
+    verb(source.densel.clean().filter(pl.col("signal") > 0).densel)
+    assert not scans
+
+
+def test_a_wrong_option_is_refused_at_the_call():
+    with pytest.raises(dn.OptionError, match="threshold=75"):
+        FRAME.lazy().densel.select("y", threshold=75)
+
+
+@pytest.mark.parametrize("later", [lambda f: f.head(3), lambda f: f.filter(y="a")])
+def test_a_later_filter_or_head_does_not_change_what_is_learned(later):
+    assert_frame_equal(later(chain(FRAME.lazy())).collect(), later(chain(FRAME)))
+
+
+def test_an_earlier_filter_does():
+    kept = pl.col("y") != "c"
+    plan = FRAME.lazy().densel.clean().filter(kept).densel.discretize_quantiles()
+    assert_frame_equal(plan.collect(), FRAME.filter(kept).densel.discretize_quantiles())
+
+
+def test_the_final_scan_reads_only_the_chosen_columns(tmp_path):
+    source, scans = watched(FRAME)
+    chain(source).collect()
+    assert scans == [set(FRAME.columns), {"signal", "colour", "guess", "y"}]
+    FRAME.write_parquet(tmp_path / "rows.parquet")
+    plan = pl.scan_parquet(tmp_path / "rows.parquet").densel.select("y").filter(y="a").explain()
+    assert "PROJECT 4/6 COLUMNS" in plan
+    assert "SELECTION" in plan
+
+
+def test_a_small_source_is_not_read_again_for_each_pass_or_step():
+    numbers = (pl.col("signal").alias(f"x{i}") for i in range(800))
+    source, scans = watched(FRAME.with_columns(numbers))
+    binned = source.densel.discretize_quantiles().densel.select("y", columns=["x0", "colour"])
+    binned.densel.mca(["x0"], n_components=1).densel.clean().collect_schema()
+    assert len(scans) == 2  # the columns that the first pass needs, and then all of them
+
+
+def test_an_unreadable_column_that_nobody_needs_does_no_harm():
+    text = (
+        "x,y,broken\n" + "".join(f"{i + i % 2 * 900},{i % 2},1\n" for i in range(200)) + "3,0,u\n"
+    )
+    source = pl.scan_csv(text.encode(), schema=dict.fromkeys(["x", "y", "broken"], pl.Int64))
+    plan = source.densel.discretize_quantiles("x").densel.select("y", columns="x")
+    assert plan.collect().shape == (201, 2)
+
+
+def test_a_large_source_takes_two_passes_to_select():
+    source, scans = watched(FRAME)
+    with small_batches(100):
+        source.densel.select("y").collect_schema()
+    assert len(scans) == 2
+
+
+def test_branches_share_what_their_trunk_learned():
+    source, scans = watched(FRAME)
+    trunk = source.densel.select("y")
+    trunk.collect_schema()
+    branches = [trunk.densel.discretize_quantiles(bins=bins) for bins in (2, 3)]
+    assert [frame["signal"].n_unique() for frame in pl.collect_all(branches)] == [2, 3]
+    assert scans.count(set(FRAME.columns)) == 1
+
+
+def test_plans_combine_with_other_lazy_frames():
+    plan, expected = FRAME.lazy().densel.select("y"), FRAME.densel.select("y")
+    assert pl.concat([plan, expected.lazy(), plan]).collect().height == 3 * FRAME.height
+    assert expected.lazy().join(plan, "signal").join(plan, "y", how="semi").collect().height == 300
+
+
+@every_verb
+def test_a_plan_serializes(verb):
+    plan, expected = verb(FRAME.lazy().densel), verb(FRAME.densel)
+    assert_frame_equal(pl.LazyFrame.deserialize(io.BytesIO(plan.serialize())).collect(), expected)
+    assert_frame_equal(plan.collect(), expected)
+    assert_frame_equal(pickle.loads(pickle.dumps(plan)).collect(), expected)
+
+
+THREADS = """
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+import polars as pl
+import polars_densel
+
+USES = [
+    lambda plan: plan.collect_schema(),
+    lambda plan: plan.collect(),
+    lambda plan: plan.explain(),
+    lambda plan: plan.head(1).collect(),
+    lambda plan: plan.densel.profile().collect(),
+]
+rows = pl.DataFrame({"x": [0, 9] * 20, "same": 1, "y": ["a", "b"] * 20})
+for first, second, derived in itertools.product(USES, USES, [False, True]):
+    learning, second_done = Event(), Event()
+
+    def read():
+        if not learning.is_set():
+            learning.set()
+            second_done.wait(0.02)
+        return rows
+
+    plan = pl.defer(read, schema=rows.schema).densel.select("y")
+    plan = plan.filter(pl.col("x") >= 0) if derived else plan
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(first, plan)
+        learning.wait()
+        second(plan)
+        second_done.set()
+        other.result()
+    assert plan.collect().equals(rows.drop("same"))
+"""
+
+
+def test_two_threads_can_use_the_very_same_plan():
+    subprocess.run([sys.executable, "-c", THREADS], check=True, timeout=120)
