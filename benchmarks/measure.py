@@ -1,9 +1,11 @@
 """Timing a call, and watching its memory."""
 
+import multiprocessing
 import os
 import platform
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 
 import psutil
@@ -38,6 +40,11 @@ def peak_megabytes(call):
         done.set()
         watcher.join()
     return seen[0] / 1e6, max(seen) / 1e6
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def describe_machine(*packages):

@@ -4,10 +4,8 @@ python benchmarks/speed.py [--data DIR] [WORD ...]
 """
 
 import argparse
-import multiprocessing
 import os
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import inputs
@@ -70,8 +68,8 @@ def kbins(values, _):
     )
 
 
-def polars_bins(frame):
-    return (lambda: frame.select(pl.exclude("target").bin_quantiles(4, labels=list("abcd")))), 1
+def polars_bins(frame, labels):
+    return (lambda: frame.select(pl.exclude("target").bin_quantiles(4, labels=labels))), 1
 
 
 PEERS = {
@@ -82,7 +80,8 @@ PEERS = {
     ),
     "forest importance": lambda frame: on_arrays(RandomForestClassifier(n_jobs=-1).fit, frame),
     "KBinsDiscretizer": lambda frame: on_arrays(kbins, frame),
-    "bin_quantiles": polars_bins,
+    "bin_quantiles": lambda frame: polars_bins(frame, list("abcd")),
+    "bin_quantiles, no labels": lambda frame: polars_bins(frame, False),
     "prince": prince_mca,
     "balanced_accuracy_score": balanced_accuracy,
 }
@@ -91,6 +90,9 @@ CALLS = {
     "select": lambda frame: frame.densel.select("target"),
     "select(k=10)": lambda frame: frame.densel.select("target", k=10),
     "discretize_quantiles": lambda frame: frame.densel.discretize_quantiles(keep="target"),
+    "discretize_quantiles(codes=True)": lambda frame: frame.densel.discretize_quantiles(
+        keep="target", codes=True
+    ),
     "mca": lambda frame: frame.densel.mca(),
     "ber": lambda frame: frame.densel.ber("truth", "predicted"),
 }
@@ -134,6 +136,7 @@ CASES = [
     ("select(k=10)", "HAR", SELECTORS),
     ("select(k=10)", "SYLVA", SELECTORS),
     ("discretize_quantiles", "1M x 50", {"KBinsDiscretizer": 4, "bin_quantiles": 2}),
+    ("discretize_quantiles(codes=True)", "1M x 50", {"bin_quantiles, no labels": 2}),
     ("mca", "SYLVA binned", {"prince": 10}),
     ("mca", "500,000 x 20 text", {"prince": 10}),
     ("ber", "10M integers", {"balanced_accuracy_score": 15}),
@@ -153,17 +156,16 @@ def extra_memory(call, table, peer, data):
     return peak - before
 
 
-def in_new_process(*arguments):
+def megabytes(*arguments):
     os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
     os.environ["MALLOC_MMAP_THRESHOLD_"] = "131072"
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return f"{pool.submit(extra_memory, *arguments).result():,.0f}"
+    return f"{measure.in_new_process(extra_memory, *arguments):,.0f}"
 
 
 def run(call, table, peers, options):
     frame = TABLES[table](options.data)
     ours = measure.seconds(lambda: CALLS[call](frame))
-    memory = in_new_process(call, table, None, options.data) if options.memory else "-"
+    memory = megabytes(call, table, None, options.data) if options.memory else "-"
     for peer, target in peers.items():
         their_call, scale = PEERS[peer](frame)
         theirs = measure.seconds(their_call) * scale
@@ -177,7 +179,7 @@ def run(call, table, peers, options):
             f"**{theirs / ours:,.1f}x**",
             f"{target:,}x",
             memory,
-            in_new_process(call, table, peer, options.data) if whole else "-",
+            megabytes(call, table, peer, options.data) if whole else "-",
         )
 
 

@@ -223,7 +223,7 @@ class DenselNamespace(Generic[Frame]):
         return tabulate(self._frame, partial(burt_table, columns=columns))
 
     def correlations(self, columns: Columns | None = None) -> Frame:
-        """Pearson's `correlation` of `column` and `other`, over the `n` rows where both are finite."""
+        """Pearson's `correlation` of `column` and `other`, over `n` rows with both finite."""
         return tabulate(self._frame, partial(correlation_table, columns=columns))
 
     def ber(
@@ -254,7 +254,7 @@ class DenselNamespace(Generic[Frame]):
         return Split(target, test_size, groups, seed).parts(self._frame)
 
     def to_arrays(self, target: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
-        """`X` (Float64, NaN where missing, an Enum as its codes) and `y`. Reads the data at once."""
+        """`X` (Float64; NaN where missing, codes for an Enum) and `y`. Reads the data at once."""
         frame = self._frame
         return to_arrays(frame if isinstance(frame, pl.DataFrame) else frame.collect(), target)
 
@@ -337,6 +337,7 @@ class DenselNamespace(Generic[Frame]):
         path: str | os.PathLike[str],
         *,
         model: Model | None = None,
+        weights: Weights = None,
         **options: Any,
     ) -> Path:
         """Write one HTML page that opens offline. Reads the data at once; needs the `plot` extra.
@@ -346,7 +347,8 @@ class DenselNamespace(Generic[Frame]):
         """
         from polars_densel._report import write_report
 
-        return write_report(self._frame, target, Path(path), model, Select(**options))
+        frame, name = attach_weights(self._frame, weights)
+        return write_report(frame, target, Path(path), model, Select(weights=name, **options))
 
     def _scored(
         self, compute: Callable[[Select, Source], pl.DataFrame], weights: Weights, **options: Any

@@ -24,7 +24,7 @@ from polars_densel._steps.recipe import Recipe, fit_recipe
 from polars_densel.exceptions import ColumnError, DataError, OptionError
 
 try:
-    from distributed import Client, as_completed
+    from distributed import Client
 except ImportError as error:
     raise ImportError(
         'Running on a cluster needs Dask: install the `dask` extra, pip install ".[dask]" in a '
@@ -52,7 +52,7 @@ def fit(
         Every worker must be able to read them.
     """
     files = _files(parts)
-    schemas = _gather(client, [client.submit(_schema, file, pure=False) for file in files])
+    schemas = _gather([client.submit(_schema, file, pure=False) for file in files])
     schema = _common_schema(files, schemas)
     present = [file for file, own in zip(files, schemas, strict=True) if own is not None]
     source = _ClusterSource(client, [replace(file, schema=schema) for file in present], schema)
@@ -75,7 +75,7 @@ def apply(
         client.submit(_write, file.then(recipe), path, pure=False)
         for file, path in zip(files, paths, strict=True)
     ]
-    _gather(client, tasks)
+    _gather(tasks)
     return paths
 
 
@@ -194,10 +194,10 @@ def _write(file: _File, path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _gather(client: Client, tasks: list[Any]) -> list[Any]:
-    for task in progress(as_completed(tasks, loop=client.loop), "Files", total=len(tasks)):
-        task.result()  # the first failure ends the wait
-    return [task.result() for task in tasks]
+def _gather(tasks: list[Any]) -> list[Any]:
+    with progress(None, "Files", total=len(tasks)) as bar:
+        _count_when_done(tasks, bar)
+        return [task.result() for task in tasks]
 
 
 def _count_when_done(tasks: list[Any], bar: Any) -> None:

@@ -80,7 +80,8 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Any:
         """Apply what was learned. Named columns are matched by name."""
         check_is_fitted(self, "recipe_")
-        result = apply_lazily(self._read(X, fitting=False), self.recipe_)
+        frame = self._read(X, fitting=False)
+        result = apply_lazily(frame, self.recipe_) if self._names_out else frame.drop(pl.all())
         config = getattr(self, "_sklearn_output_config", {})
         wanted = config.get("transform", get_config()["transform_output"])
         kind = _kind(X) if wanted == "default" else wanted
@@ -101,11 +102,10 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, table: Any, *, fitting: bool) -> Any:
         frame, has_names = _as_polars(table, self._least_rows if fitting else 1, self)
-        width = len(frame.collect_schema()) if fitting or not has_names else None
         if fitting:
             self._names_in = frame.collect_schema().names()
-            self.n_features_in_ = width
-            vars(self).pop("feature_names_in_", None)
+            self.n_features_in_ = len(self._names_in)
+            self.__dict__.pop("feature_names_in_", None)
             if has_names:
                 self.feature_names_in_ = np.array(self._names_in, dtype=object)
         elif not (has_names and hasattr(self, "feature_names_in_")):
@@ -162,13 +162,23 @@ def _series(name: str, values: Any) -> pl.Series:
     return pl.Series(name, items, strict=False)
 
 
+def _vector(values: Any, name: str, frame: Any) -> pl.Series:
+    if not isinstance(values, pl.Series):
+        typed = hasattr(values, "iloc") and values.ndim == 1
+        values = _series("", values if typed else column_or_1d(values, input_name=name))
+    if isinstance(frame, pl.DataFrame) and len(values) != frame.height:
+        raise DataError(f"X has {frame.height:,} rows but {name} has {len(values):,}.")
+    series: pl.Series = values
+    return series
+
+
 def _convert(result: pl.DataFrame, kind: str, given: Any) -> Any:
     if kind == "pandas":
         # NumPy integers have no missing value, and would turn into floats.
         gaps = any(values.dtype.is_integer() and values.has_nulls() for values in result)
         converted = result.to_pandas(use_pyarrow_extension_array=gaps)
         if _kind(given) == "pandas":
-            converted = converted.reindex(range(len(given))).set_axis(given.index)
+            converted = converted.reindex(range(result.height)).set_axis(given.index)
         return converted
     if kind == "numpy":
         return result.to_numpy(writable=True) if result.width else np.empty((result.height, 0))
@@ -230,14 +240,10 @@ class DensitySelector(_Filter):
             raise TargetError("DensitySelector requires y to be passed, but the target y is None.")
         frame = self._read(X, fitting=True)
         target = unused_name("y", self._names_in)
-        labels = (
-            y
-            if isinstance(y, pl.Series)
-            else _series("", y if hasattr(y, "iloc") and y.ndim == 1 else column_or_1d(y))
-        )
-        if isinstance(frame, pl.DataFrame) and len(labels) != frame.height:
-            raise DataError(f"X has {frame.height:,} rows but y has {len(labels):,}.")
-        frame, weights = attach_weights(frame.with_columns(labels.alias(target)), sample_weight)
+        frame = frame.with_columns(_vector(y, "y", frame).alias(target))
+        weights = None
+        if sample_weight is not None:
+            frame, weights = attach_weights(frame, _vector(sample_weight, "sample_weight", frame))
         return self._learn(frame, Select(weights=weights, **self.get_params()), target)
 
 
@@ -286,7 +292,7 @@ class MCA(_Adapter):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.categorical = True
+        tags.input_tags.categorical = tags.input_tags.positive_only = True
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -296,7 +302,7 @@ class MCA(_Adapter):
         kept = resolve(schema, self.keep, "keep")
         wanted = schema if self.columns is None else resolve(schema, self.columns, "columns")
         if _kind(X) == "numpy":
-            coded = [name for name in wanted if _whole(frame.get_column(name))]
+            coded = [name for name in wanted if _holds_codes(frame.get_column(name))]
         else:
             coded = [name for name in wanted if schema[name] in (pl.UInt8, pl.UInt16)]
         coded = [name for name in coded if name not in kept]
@@ -307,8 +313,15 @@ class MCA(_Adapter):
         return self._learn(apply_outputs(frame, reading), mca.MCA(**self.get_params()), None)
 
 
-def _whole(values: pl.Series) -> bool:
-    return values.dtype.is_numeric() and bool((values == values.round()).all())
+def _holds_codes(values: pl.Series) -> bool:
+    if not values.dtype.is_numeric():
+        return False
+    if (values < 0).any():
+        raise DataError(
+            f"Negative values in data: column {values.name!r} cannot hold bin numbers. Bin it "
+            "with QuantileDiscretizer first, or pass categories as text."
+        )
+    return bool((values == values.round()).all())
 
 
 def _labels(columns: Sequence[pl.Series]) -> list[pl.Series]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_densel._frames.columns import Frame, from_columns, listed
+from polars_densel._frames.columns import Frame, Schema, from_columns, listed
 from polars_densel._steps.base import Output, apply_outputs, check_present
 from polars_densel._steps.recipe import Recipe
 from polars_densel._tables.errors import Confusion
@@ -94,7 +94,8 @@ class Prediction:
             raise OptionError(f"{kind} gives no probabilities. Leave out probabilities=True.")
 
     def transform(self, frame: Frame) -> Frame:
-        schema, model = frame.collect_schema(), self.model
+        schema: Schema = frame.collect_schema()
+        model = self.model
         labels = model._classifier.labels
         dtypes = {self.name: labels.dtype}
         if self.probabilities:

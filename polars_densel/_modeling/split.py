@@ -45,7 +45,7 @@ class Split:
         return self._lazily(frame)[1]
 
     def _lazily(self, frame: pl.LazyFrame) -> list[pl.LazyFrame]:
-        """Know the test rows by their values: after a join, rows come in another order each time."""
+        """Know the test rows by their values: after a join, their order changes with each pass."""
         if self._lazy_parts:
             return self._lazy_parts
         names, schema = self._columns(frame), frame.collect_schema()
@@ -59,7 +59,10 @@ class Split:
         rows = keyed.collect()
         keys, in_test = rows[key_name], pl.Series(self._in_test(rows))
         if self.groups is None and keys.n_unique() < len(keys):
-            keys, key = pl.select(_with_occurrence(pl.lit(keys))).to_series(), _with_occurrence(key)
+            keys, key = (
+                rows.select(_with_occurrence(named(key_name))).to_series(),
+                _with_occurrence(key),
+            )
         is_test = key.is_in(keys.filter(in_test).unique().implode())
         self._lazy_parts += [frame.filter(~is_test), frame.filter(is_test)]
         return self._lazy_parts

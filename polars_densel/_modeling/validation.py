@@ -119,7 +119,7 @@ class Folds:
 
     @classmethod
     def of(cls, source: Source, procedure: Procedure, codes: Ints, count: int | None) -> Folds:
-        """`count` folds of all rows; or, without it, as many folds and rows as an estimate needs."""
+        """`count` folds of all rows; without it, as many folds and rows as an estimate needs."""
         source = procedure.as_read(source)
         if count is None and len(codes) > _MOST_ROWS:
             picks = _subsample(codes, procedure.seed)
@@ -133,7 +133,8 @@ class Folds:
             count = int(min(3 if len(codes) > _MANY_ROWS and groups is None else 5, max(most, 2)))
         if largest < count:
             raise DataError(
-                f"No class has the {count} rows that {count} folds need. Add rows or use fewer folds."
+                f"No class has the {count} rows that {count} folds need. "
+                "Add rows or use fewer folds."
             )
         kind = StratifiedKFold if groups is None else StratifiedGroupKFold
         numbers = np.zeros(len(codes), np.int64)

@@ -1,0 +1,153 @@
+"""Every public call, through each interface, on tables of many shapes; in milliseconds.
+
+python benchmarks/scaling.py [--data DIR] [--tables WORD ...] [WORD ...]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import inputs
+import measure
+import polars as pl
+
+import polars_densel as dn
+from polars_densel import estimators
+
+TABLES = {
+    "150 x 4": lambda _: inputs.measurements(150, 4, 3),
+    "HAR": lambda data: inputs.har(data)[0],
+    "100k x 50": lambda _: inputs.measurements(100_000, 50, mixed=True),
+    "1M x 50": lambda _: inputs.measurements(1_000_000, 50, mixed=True),
+    "100k x 500": lambda _: inputs.measurements(100_000, 500, mixed=True),
+    "2k x 1k": lambda _: inputs.measurements(2000, 1000),
+    "2k x 10k": lambda _: inputs.measurements(2000, 10_000),
+    "100 classes": lambda _: inputs.measurements(100_000, 50, 100),
+    "text 100k": lambda _: inputs.categories(100_000, 20, 12),
+    "text 1M": lambda _: inputs.categories(1_000_000, 20, 12),
+}
+STEPS = [dn.Clean(), dn.Select(k=5)]
+MOST_PAIRED = 1000
+
+
+def categorical(frame):
+    part = frame.drop("target")[:, : MOST_PAIRED // 2]
+    return part.densel.discretize_quantiles()
+
+
+def scored(frame):
+    return frame.select("target", predicted=pl.col("target").shift().backward_fill())
+
+
+def call(method, *arguments, on=lambda frame: frame, **options):
+    """Prepares a method of the namespace, on the table or on one derived from it."""
+    return lambda frame: (
+        on(frame),
+        lambda rows: getattr(rows.densel, method)(*arguments, **options),
+    )
+
+
+def with_fitted(method, fit):
+    def prepare(frame):
+        fitted = fit(frame.head(20_000))
+        return frame, lambda rows: getattr(rows.densel, method)(fitted)
+
+    return prepare
+
+
+def tree(frame):
+    return frame.densel.train("target", steps=STEPS, estimator="tree")
+
+
+def report(frame):
+    def write(rows):
+        with tempfile.TemporaryDirectory() as folder:
+            rows.densel.report("target", Path(folder, "report.html"))
+
+    return frame, write
+
+
+CALLS = {
+    "clean": call("clean"),
+    "select": call("select", "target"),
+    "select(k=10)": call("select", "target", k=10),
+    "discretize_quantiles": call("discretize_quantiles", keep="target"),
+    "mca": call("mca", n_components=2, on=categorical),
+    "fit": call("fit", *STEPS, target="target"),
+    "apply": with_fitted("apply", lambda rows: rows.densel.fit(dn.Discretize(), target="target")),
+    "profile": call("profile"),
+    "densities": call("densities", "target", on=lambda frame: frame[:, -MOST_PAIRED:]),
+    "area_ratios": call("area_ratios", "target"),
+    "rank": call("rank", "target"),
+    "stability": call("stability", "target", resamples=5),
+    "burt": call("burt", on=categorical),
+    "correlations": call("correlations", on=lambda frame: frame[:, -MOST_PAIRED:]),
+    "ber": call("ber", "target", "predicted", on=scored),
+    "confusion": call("confusion", "target", "predicted", on=scored),
+    "split": call("split", "target"),
+    "to_arrays": call(
+        "to_arrays",
+        "target",
+        on=lambda f: f.select(pl.selectors.numeric() | pl.selectors.by_name("target")),
+    ),
+    "train": call("train", "target", steps=STEPS, estimator="tree"),
+    "predict": with_fitted("predict", tree),
+    "cross_val_predict": call(
+        "cross_val_predict", "target", steps=STEPS, estimator="tree", folds=2
+    ),
+    "plot.densities": lambda frame: (frame, lambda rows: rows.densel.plot.densities("target")),
+    "report": report,
+}
+ESTIMATORS = {
+    "clean": estimators.Cleaner(),
+    "select": estimators.DensitySelector(),
+    "select(k=10)": estimators.DensitySelector(k=10),
+    "discretize_quantiles": estimators.QuantileDiscretizer(codes=False),
+    "mca": estimators.MCA(n_components=2),
+}
+
+
+def collected(result):
+    parts = result if isinstance(result, tuple) else (result,)
+    return [part.collect() for part in parts if isinstance(part, pl.LazyFrame)]
+
+
+def timings(name, table):
+    frame, run = CALLS[name](table)
+    runs = [lambda: run(frame), lambda: collected(run(frame.lazy()))]
+    if name in ESTIMATORS:
+        features = frame.drop("target", strict=False)
+        runs.append(lambda: ESTIMATORS[name].fit_transform(features, table["target"]))
+    return " / ".join(f"{measure.seconds(one, 0.3) * 1e3:,.0f}" for one in runs)
+
+
+def import_seconds(modules):
+    script = (
+        f"import time; t = time.perf_counter(); import {modules}; print(time.perf_counter() - t)"
+    )
+    return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(9))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the calls that contain one of these")
+    parser.add_argument("--tables", nargs="+", default=[""])
+    parser.add_argument("--data", type=Path, default=inputs.DEFAULT_DATA)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    measure.describe_machine("scikit-learn")
+    base, ours = import_seconds("polars, numpy"), import_seconds("polars_densel")
+    print(f"Import: {ours * 1e3:.0f} ms, {ours / base - 1:.0%} more than Polars and NumPy\n")
+    names = [name for name in TABLES if any(word in name for word in options.tables)]
+    tables = {n: TABLES[n](options.data) for n in names if n != "HAR" or options.data.is_dir()}
+    measure.print_header("DataFrame / LazyFrame / estimator", *tables)
+    for name in CALLS:
+        if any(word in name for word in options.words or [""]):
+            measure.print_row(f"`{name}`", *(timings(name, table) for table in tables.values()))
+
+
+if __name__ == "__main__":
+    main()

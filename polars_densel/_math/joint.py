@@ -1,0 +1,162 @@
+"""Choosing columns one after another, each for what it adds to those before it.
+
+The loss is the class-balanced mean of (1 - share of the row's own class)^1.5, with the shares
+averaged over several trees as a forest would average them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._math.joint_evidence import clear_gain, clear_trend, strongest_product
+from polars_densel._math.joint_leaves import Leaves
+from polars_densel._math.joint_table import SLOTS, Table
+
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
+
+_TREES = (10, 32)
+_ROWS_IN_ALL_TREES = 40_000
+"""A small table can afford more trees, and needs them."""
+_SCREENING_TREES = 3
+_FINALISTS = 16
+_REUSED = 8
+_BLOCK_VALUES = 2**19
+_MOST_PAIRED = 2000
+
+
+class Choice(NamedTuple):
+    column: int
+    gain: float
+    """How much the loss falls."""
+    pair: tuple[int, int]
+    above_chance: bool
+    partner: int | None = None
+    """The column without which this one would not have been chosen."""
+
+
+@dataclass(frozen=True)
+class _Forest:
+    table: Table
+    trees: list[Leaves]
+    run: Mapper
+
+    @property
+    def quick(self) -> _Forest:
+        """A few trees, which are enough to rule most candidates out."""
+        return replace(self, trees=self.trees[: max(_SCREENING_TREES, len(self.trees) // 4)])
+
+    def row_gains(self, columns: Ints) -> Floats:
+        """By row and column: how much the row's loss falls."""
+        slots = self.table.slots[:, columns] + np.arange(len(columns)) * SLOTS
+        change = np.zeros(slots.shape, np.float32)
+        parts = self.run(lambda tree: tree.changes(columns, slots), self.trees)
+        for tree, part in zip(self.trees, parts, strict=True):
+            change[tree.mixed] += part
+        change /= len(self.trees)
+        miss = 1 - np.array([tree.own for tree in self.trees], np.float32).mean(0)[:, None]
+        gains: Floats = _loss(miss) - _loss(miss - change)
+        return gains
+
+    def shares(self, column: int | None = None) -> Floats:
+        """By row and class: the shares among the row's neighbours, before or after a column."""
+        trees = self.trees[:_SCREENING_TREES]
+        shares: Floats = np.mean([tree.shares(column) for tree in trees], axis=0)
+        return shares
+
+
+def _loss(miss: Floats) -> Floats:
+    loss: Floats = miss * np.sqrt(np.abs(miss))
+    return loss
+
+
+class _Stage:
+    """What is still confused once some columns are chosen."""
+
+    def __init__(self, table: Table, stakes: Floats, chosen: list[int], run: Mapper) -> None:
+        self._table, self._stakes, self._chosen = table, stakes, chosen
+        count = int(np.clip(_ROWS_IN_ALL_TREES // len(table.classes), *_TREES))
+        trees = run(lambda number: Leaves.grow(table, chosen, (len(chosen), number)), range(count))
+        self._forest = _Forest(table, trees, run)
+        self._shares = self._forest.shares()
+        # A row counts by the stakes of the classes that it is taken for.
+        rivals = self._shares + 1e-9
+        rivals[np.arange(len(rivals)), table.classes] = 0
+        stake = np.einsum("ij,ij->i", rivals, stakes[table.classes]) / np.einsum("ij->i", rivals)
+        self._weights = (table.weights * stake / np.sum(table.weights * stake)).astype(np.float32)
+
+    def best(self, candidates: Ints, comparisons: int) -> Choice:
+        columns = self._finalists(candidates)
+        # Any column gains a little by cutting the leaves finer, even one that is already chosen.
+        # So a gain is measured from the best of those.
+        again = np.array(self._chosen[:: len(self._chosen) // _REUSED + 1], np.intp)
+        by_row = self._forest.row_gains(np.append(columns, again)) * self._weights[:, None]
+        new, old = np.split(by_row.sum(0, dtype=float), [len(columns)])
+        column, net = int(columns[new.argmax()]), by_row[:, new.argmax()]
+        if old.max(initial=0) > 0:
+            net = net - by_row[:, len(columns) + old.argmax()]
+        gain = max(float(net.sum(dtype=float)), 0)
+        real = gain > 0 and (
+            clear_gain(net, comparisons)
+            or clear_trend(self._table, column, self._chosen, comparisons)
+        )
+        return Choice(column, gain, self._pair_helped(column), real)
+
+    def _finalists(self, candidates: Ints) -> Ints:
+        if len(candidates) <= _FINALISTS:
+            return candidates
+        blocks = np.array_split(
+            candidates, -(-len(candidates) * len(self._weights) // _BLOCK_VALUES)
+        )
+        gains = [np.einsum("i,ij", self._weights, self._forest.quick.row_gains(b)) for b in blocks]
+        return candidates[np.argsort(-np.concatenate(gains), kind="stable")[:_FINALISTS]]
+
+    def _pair_helped(self, column: int) -> tuple[int, int]:
+        table = self._table
+        by_row = (self._shares - self._forest.shares(column)) * table.weights[:, None]
+        relief = np.add.reduceat(by_row, np.searchsorted(table.classes, range(table.class_count)))
+        first, second = np.triu_indices(table.class_count, 1)
+        pair = ((relief + relief.T) * self._stakes)[first, second].argmax()
+        return int(first[pair]), int(second[pair])
+
+    def likeliest_pair(self, candidates: Ints) -> tuple[int, int, float]:
+        columns, table = candidates[:_MOST_PAIRED], self._table
+        residuals = (np.arange(table.class_count) == table.classes[:, None]) - self._shares
+        first, second, gain = strongest_product(table.ranks[columns], residuals, self._weights)
+        return int(columns[first]), int(columns[second]), gain
+
+
+def search(
+    table: Table, stakes: Floats, start: Sequence[int], most: int, run: Mapper
+) -> Iterator[Choice]:
+    """Up to `most` columns to add to `start`. Constants and copies of a chosen column never come.
+
+    `stakes[a, b]` says how much the confusion of classes a and b counts.
+    """
+    chosen, is_open = list(start), np.count_nonzero(table.used, axis=1) > 1
+    for column in start:
+        is_open &= ~table.same_as(column)
+    stage_after = partial(_Stage, table, stakes, run=run)
+    pairs_remain = True
+    while (room := len(start) + most - len(chosen)) > 0 and is_open.any():
+        stage, candidates = stage_after(chosen.copy()), np.flatnonzero(is_open)
+        found = [best := stage.best(candidates, len(candidates))]
+        # Two columns may say little alone but much together, as in an exclusive or. They are
+        # looked for at the start, and again when single columns have no more to give.
+        if room > 1 and pairs_remain and not (best.above_chance and chosen):
+            first, second, promise = stage.likeliest_pair(candidates)
+            if promise > 2 * best.gain and not table.same_as(first)[second]:
+                last = stage_after([*chosen, first]).best(np.array([second]), len(candidates))
+                if last.above_chance and last.gain > 2 * best.gain:
+                    lead = stage.best(np.array([first]), 1)._replace(above_chance=True)
+                    found = [lead._replace(partner=second), last._replace(partner=first)]
+            pairs_remain = found[0].above_chance
+        for choice in found:
+            yield choice
+            chosen.append(choice.column)
+            is_open &= ~table.same_as(choice.column)
