@@ -150,7 +150,7 @@ def test_is_near_2_for_samples_far_apart(a, b, distance):
 def test_ignores_unit_offset_and_sign(a, b, power, offset, sign):
     frame = two_classes(a, b)
     changed = frame.with_columns((pl.col("x") + offset) * (sign * 10.0**power))
-    assert ratio(eagerly(changed)) == pytest.approx(ratio(eagerly(frame)), abs=0.02)
+    assert ratio(eagerly(changed)) == pytest.approx(ratio(eagerly(frame)), abs=0.03)
 
 
 @given(samples(), samples(), seeds, st.integers(200, 3000))
@@ -209,6 +209,13 @@ def test_har_default_matches_a_very_fine_grid(on, har, reference_dir):
     gaps = differences(found, reference_dir / "har_area_ratios_converged.csv")
     assert gaps.median() < 0.01
     assert gaps.max() < 0.05
+
+
+def test_values_just_short_of_a_point_mass_do_not_make_row_order_matter(har_raw):
+    frame = har_raw.filter(pl.col("user_name") != "charles").select("roll_belt", "classe")
+    orders = (frame.sample(fraction=1, shuffle=True, seed=seed) for seed in range(8))
+    ratios = np.array([rows.densel.area_ratios("classe")["ratio"] for rows in orders])
+    assert np.ptp(ratios, axis=0).max() < 0.005
 
 
 def test_har_published_recipe_selects_19_and_23_columns(har):

@@ -148,3 +148,9 @@ def test_dates_are_binned_when_asked_for(on):
     days = [date(2024, 1, day) for day in (1, 2, 3)]
     assert binned(on, days).to_list() == days
     assert binned(on, days, columns="x", bins=2)[2] == "(2024-01-02, inf)"
+
+
+@pytest.mark.parametrize(("dtype", "end"), [(pl.Date, 2**31 - 1), (pl.Datetime("ms"), 2**63 - 1)])
+def test_a_time_beyond_the_calendar_is_binned(on, dtype, end):
+    times = pl.Series([0, 5, end]).cast(dtype)
+    assert binned(on, times, columns="x").to_physical().to_list() == [0, 1, 2]

@@ -124,7 +124,7 @@ def test_flags_and_times_are_matched_by_value(on):
     recipe = frame.densel.fit(dn.Clean())
     new = pl.DataFrame({"flag": ["TRUE", "0"], "day": [datetime(2024, 1, 2), datetime(2024, 3, 4)]})
     assert_frame_equal(on(new).apply(recipe), frame)
-    for name, wrong in (("flag", "perhaps"), ("day", "01/02/2024"), ("day", 5)):
+    for name, wrong in (("flag", "perhaps"), ("day", "01/02/2024"), ("day", 5), ("flag", b"1")):
         with pytest.raises(dn.DenselError, match=f"Column '{name}'"):
             on(frame.with_columns(pl.lit(wrong).alias(name))).apply(recipe)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from polars_densel._frames.columns import is_text
+from polars_densel._frames.columns import is_scalar, is_text
 from polars_densel._frames.levels import as_labels
 from polars_densel._frames.text_numbers import Notation, read_numbers
 from polars_densel.exceptions import ColumnError, DataError
@@ -55,7 +55,7 @@ def conversion(
         return Conversion(wanted, partial(_numbers, name=name, dtype=wanted, notation=notation))
     if wanted.is_numeric() and isinstance(found, pl.Boolean):
         return Conversion(wanted, lambda values: values.cast(pl.UInt8).cast(wanted))
-    if not found.is_nested() and not found.is_object():
+    if is_scalar(found):
         if isinstance(wanted, pl.String):
             return Conversion(wanted, as_labels)
         if isinstance(wanted, pl.Boolean):

@@ -67,6 +67,23 @@ def _least_run(rows: Ints) -> Ints:
     return least
 
 
+def remove_likely(candidates: Floats, by_class: Floats, pooled: Floats, class_rows: Ints) -> None:
+    """Take out of a sample the candidates that it confirms; the axis must fit the others too."""
+    proposed = np.isfinite(candidates)
+    rows, slots = np.nonzero(proposed)
+    if not len(rows):
+        return
+    repeats = np.zeros((*by_class.shape[:2], candidates.shape[1]))
+    for row, slot in zip(rows.tolist(), slots.tolist(), strict=True):
+        repeats[row, :, slot] = (by_class[row] == candidates[row, slot]).sum(1, np.int32)
+    likely = proposed & confirm(repeats, lengths(by_class) - repeats.sum(2), class_rows)
+    for row in np.flatnonzero(likely.any(1)).tolist():
+        for ordered in (pooled[row], by_class[row]):
+            for value in candidates[row][likely[row]]:
+                ordered[ordered == value] = np.nan
+            ordered.sort()
+
+
 def confirm(at_candidates: Floats, elsewhere: Floats, sizes: Floats) -> Bools:
     """Which candidates are point masses.
 

@@ -23,6 +23,9 @@ from polars_densel._summaries.order_statistics import CHUNK_VALUES, Quantiles, e
 from polars_densel.exceptions import DataError
 
 MAX_BINS = 10_000
+_TICKS_A_DAY = {"ms": 864e5, "us": 864e8, "ns": 864e11}
+_CALENDAR_DAYS = (-719_161, 2_932_896)
+"""From 1970 to the years 1 and 9999."""
 _BYTE_BINS = 255
 """Up to here, the codes of an Enum take one byte."""
 _COMPARED_EDGES = 64
@@ -91,13 +94,19 @@ def _bins(found: Quantiles, bins: int, dtype: pl.DataType) -> tuple[list[float],
     return edges.tolist(), [*labels, f"({ends[-1]}, inf)"]
 
 
+def _times(ticks: list[int], dtype: pl.DataType) -> list[str]:
+    """Those that can be written as times; a sentinel may lie beyond the calendar."""
+    day = 1 if dtype == pl.Date else _TICKS_A_DAY[getattr(dtype, "time_unit", "ns")]
+    known = [tick for tick in ticks if _CALENDAR_DAYS[0] <= tick / day <= _CALENDAR_DAYS[1]]
+    return [str(time) for time in pl.Series(known, dtype=pl.Int64).cast(dtype)]
+
+
 def _texts(values: Floats, origin: int, dtype: pl.DataType) -> list[str]:
     """The values in as few digits as keep them all distinct."""
     numbers = values.tolist()
     if dtype.is_temporal():
-        whole = pl.Series([origin + int(value // 1) for value in numbers], dtype=pl.Int64)
-        times = [str(time) for time in whole.cast(dtype)]
-        if len(set(times)) == len(times):
+        times = _times([origin + int(value // 1) for value in numbers], dtype)
+        if len(set(times)) == len(numbers):
             return times
     if origin:
         # The rounding of an interpolated edge depends on the origin, and is best not shown.

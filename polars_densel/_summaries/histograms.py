@@ -47,11 +47,7 @@ class Layout:
         pooled.sort()
         by_class.sort()
         candidates = point_masses.propose(by_class, pooled, class_rows)
-        for row in np.flatnonzero(np.isfinite(candidates).any(1)):
-            for ordered in (pooled[row], by_class[row]):
-                for value in candidates[row][np.isfinite(candidates[row])]:
-                    ordered[ordered == value] = np.nan
-                ordered.sort()
+        point_masses.remove_likely(candidates, by_class, pooled, class_rows)
         return cls(names, origins, axis.plan(by_class, pooled, sizes), candidates)
 
     @property
