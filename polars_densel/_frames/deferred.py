@@ -54,22 +54,27 @@ class _Table:
         return self.table if isinstance(frame, pl.DataFrame) else self.table.lazy()
 
 
-class DeferredFrame(pl.LazyFrame):
-    """A LazyFrame that threads can share while its plan is being built."""
+def _shareable(plan: pl.LazyFrame) -> pl.LazyFrame:
+    """Let threads share this frame, and those derived from it, while its plan is being built.
 
-    def collect_schema(self) -> pl.Schema:
-        # Polars locks the frame here, and a thread that waits for that lock keeps the GIL, which
-        # building the plan needs. A clone has a lock of its own.
-        return pl.LazyFrame.collect_schema(self.clone())
+    Polars locks a frame to resolve its schema, and a second thread that waits for the lock keeps
+    the GIL, which building the plan needs. A clone has a lock of its own.
+    """
+    if "_from_pyldf" in vars(plan):
+        return plan
+    plain = plan.clone()
+    vars(plan).update(
+        collect_schema=lambda: plain.clone().collect_schema(),
+        _from_pyldf=lambda inner: _shareable(plain._from_pyldf(inner)),
+    )
+    return plan
 
 
 def with_schema(
     frame: pl.LazyFrame, build: Callable[[pl.LazyFrame, object], pl.LazyFrame]
 ) -> pl.LazyFrame:
     """A plan that is built when it is first used; pushdown still reaches the scan."""
-    plan = frame.pipe_with_schema(build)
-    plan.__class__ = DeferredFrame
-    return plan
+    return _shareable(frame.pipe_with_schema(build))
 
 
 def learn_and_apply(frame: Frame, learn: Callable[[Source], Transform]) -> Frame:

@@ -6,10 +6,10 @@ averaged over several trees as a forest would average them.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,15 +18,13 @@ from polars_densel._math.joint_evidence import clear_gain, clear_trend, stronges
 from polars_densel._math.joint_leaves import Leaves
 from polars_densel._math.joint_table import SLOTS, Table
 
-Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], list[Any]]
-
-_TREES = (10, 32)
-_ROWS_IN_ALL_TREES = 40_000
+_TREES = (8, 48)
+_ROWS_IN_ALL_TREES = 30_000
 """A small table can afford more trees, and needs them."""
 _SCREENING_TREES = 3
-_FINALISTS = 16
-_REUSED = 8
-_BLOCK_VALUES = 2**19
+_FINALISTS = 12
+_CLEARLY = 1.3
+_BLOCK_VALUES = 2**18
 _MOST_PAIRED = 2000
 
 
@@ -44,7 +42,6 @@ class Choice(NamedTuple):
 class _Forest:
     table: Table
     trees: list[Leaves]
-    run: Mapper
 
     @property
     def quick(self) -> _Forest:
@@ -53,11 +50,10 @@ class _Forest:
 
     def row_gains(self, columns: Ints) -> Floats:
         """By row and column: how much the row's loss falls."""
-        slots = self.table.slots[:, columns] + np.arange(len(columns)) * SLOTS
+        slots = self.table.slots.take(columns, axis=1) + np.arange(len(columns)) * SLOTS
         change = np.zeros(slots.shape, np.float32)
-        parts = self.run(lambda tree: tree.changes(columns, slots), self.trees)
-        for tree, part in zip(self.trees, parts, strict=True):
-            change[tree.mixed] += part
+        for tree in self.trees:
+            tree.add_changes(columns, slots, change)
         change /= len(self.trees)
         miss = 1 - np.array([tree.own for tree in self.trees], np.float32).mean(0)[:, None]
         gains: Floats = _loss(miss) - _loss(miss - change)
@@ -78,11 +74,11 @@ def _loss(miss: Floats) -> Floats:
 class _Stage:
     """What is still confused once some columns are chosen."""
 
-    def __init__(self, table: Table, stakes: Floats, chosen: list[int], run: Mapper) -> None:
+    def __init__(self, table: Table, stakes: Floats, chosen: list[int]) -> None:
         self._table, self._stakes, self._chosen = table, stakes, chosen
         count = int(np.clip(_ROWS_IN_ALL_TREES // len(table.classes), *_TREES))
-        trees = run(lambda number: Leaves.grow(table, chosen, (len(chosen), number)), range(count))
-        self._forest = _Forest(table, trees, run)
+        trees = [Leaves.grow(table, chosen, (len(chosen), number)) for number in range(count)]
+        self._forest = _Forest(table, trees)
         self._shares = self._forest.shares()
         # A row counts by the stakes of the classes that it is taken for.
         rivals = self._shares + 1e-9
@@ -91,15 +87,14 @@ class _Stage:
         self._weights = (table.weights * stake / np.sum(table.weights * stake)).astype(np.float32)
 
     def best(self, candidates: Ints, comparisons: int) -> Choice:
-        columns = self._finalists(candidates)
-        # Any column gains a little by cutting the leaves finer, even one that is already chosen.
-        # So a gain is measured from the best of those.
-        again = np.array(self._chosen[:: len(self._chosen) // _REUSED + 1], np.intp)
-        by_row = self._forest.row_gains(np.append(columns, again)) * self._weights[:, None]
-        new, old = np.split(by_row.sum(0, dtype=float), [len(columns)])
-        column, net = int(columns[new.argmax()]), by_row[:, new.argmax()]
-        if old.max(initial=0) > 0:
-            net = net - by_row[:, len(columns) + old.argmax()]
+        finalists, typical = self._screen(candidates)
+        columns = np.array([*finalists, typical, *self._chosen], np.intp)
+        by_row = self._forest.row_gains(columns) * self._weights[:, None]
+        new, usual, old = np.split(by_row.sum(0, dtype=float), [len(finalists), len(finalists) + 1])
+        at = int(self._merits(finalists, new, old, usual.item()).argmax())
+        column, net = int(finalists[at]), by_row[:, at]
+        if old.max(initial=0) > 0:  # what a chosen column would gain if used again does not count
+            net = net - by_row[:, len(finalists) + 1 + old.argmax()]
         gain = max(float(net.sum(dtype=float)), 0)
         real = gain > 0 and (
             clear_gain(net, comparisons)
@@ -107,14 +102,29 @@ class _Stage:
         )
         return Choice(column, gain, self._pair_helped(column), real)
 
-    def _finalists(self, candidates: Ints) -> Ints:
-        if len(candidates) <= _FINALISTS:
-            return candidates
-        blocks = np.array_split(
-            candidates, -(-len(candidates) * len(self._weights) // _BLOCK_VALUES)
-        )
+    def _screen(self, candidates: Ints) -> tuple[Ints, int]:
+        """The most promising candidates, and a middling one."""
+        columns = np.array([*candidates, *self._chosen], np.intp)
+        blocks = np.array_split(columns, -(-len(columns) * len(self._weights) // _BLOCK_VALUES))
         gains = [np.einsum("i,ij", self._weights, self._forest.quick.row_gains(b)) for b in blocks]
-        return candidates[np.argsort(-np.concatenate(gains), kind="stable")[:_FINALISTS]]
+        new, old = np.split(np.concatenate(gains), [len(candidates)])
+        typical = np.argsort(new, kind="stable")[(len(new) - 1) // 2]
+        order = np.argsort(-self._merits(candidates, new, old, new[typical]), kind="stable")
+        return candidates[order[:_FINALISTS]], int(candidates[typical])
+
+    def _merits(self, columns: Ints, gains: Floats, chosen_gains: Floats, usual: float) -> Floats:
+        """Gains, less what they owe to resembling a chosen column.
+
+        Even a chosen column gains when used again, by cutting the leaves finer, and so would any
+        noisy copy of it. A lookalike that clearly beats it has something of its own.
+        """
+        if not self._chosen:
+            return gains
+        likeness = np.array([self._table.likeness(old)[columns] for old in self._chosen])
+        excess = chosen_gains[:, None] - usual
+        owed = np.where(gains - usual < _CLEARLY * excess, likeness**2 * excess, 0)
+        merits: Floats = gains - owed.max(0, initial=0)
+        return merits
 
     def _pair_helped(self, column: int) -> tuple[int, int]:
         table = self._table
@@ -131,17 +141,18 @@ class _Stage:
         return int(columns[first]), int(columns[second]), gain
 
 
-def search(
-    table: Table, stakes: Floats, start: Sequence[int], most: int, run: Mapper
-) -> Iterator[Choice]:
+def search(table: Table, stakes: Floats, start: Sequence[int], most: int) -> Iterator[Choice]:
     """Up to `most` columns to add to `start`. Constants and copies of a chosen column never come.
 
     `stakes[a, b]` says how much the confusion of classes a and b counts.
     """
+    # Freeing one large block makes malloc keep smaller ones for reuse, which saves a third of the
+    # time in page faults. The block is never touched.
+    np.empty(2**20)
     chosen, is_open = list(start), np.count_nonzero(table.used, axis=1) > 1
     for column in start:
         is_open &= ~table.same_as(column)
-    stage_after = partial(_Stage, table, stakes, run=run)
+    stage_after = partial(_Stage, table, stakes)
     pairs_remain = True
     while (room := len(start) + most - len(chosen)) > 0 and is_open.any():
         stage, candidates = stage_after(chosen.copy()), np.flatnonzero(is_open)

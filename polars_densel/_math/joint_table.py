@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +58,7 @@ class Table:
     """The rows are in order of class, and then of weight."""
     weights: Floats
     """They average 1, and each class has the same total."""
+    _likenesses: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: list[Column], classes: Ints, weights: Floats) -> Table:
@@ -87,6 +88,16 @@ class Table:
         taken[key[self.used[columns]]] = True
         numbers: Ints = np.maximum(np.cumsum(taken) - 1, 0)[key]
         return numbers
+
+    def likeness(self, column: int) -> Floats:
+        """Each column's squared rank correlation with this one."""
+        if column not in self._likenesses:
+            x, n = self.ranks, self.ranks.shape[1]
+            own = x[column] - x[column].mean()
+            variation = np.einsum("ij,ij->i", x, x) - np.einsum("ij->i", x) ** 2 / n
+            scale = np.maximum(variation * np.sum(own * own), 1e-6)
+            self._likenesses[column] = np.minimum(np.einsum("ij,j->i", x, own) ** 2 / scale, 1)
+        return self._likenesses[column]
 
     def same_as(self, column: int) -> Bools:
         """The columns that put the rows in the same order as this one, or in the reverse."""

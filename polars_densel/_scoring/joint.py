@@ -23,7 +23,7 @@ from polars_densel._scoring.task import Task
 from polars_densel._summaries.classes import Classes
 
 _DRAWN_ROWS = 2**15
-_USED_ROWS = 5000
+_USED_ROWS = 4000
 _LEAST_CLASS_ROWS = 20
 _LEAST_FOCUS_STAKE = 4
 
@@ -42,7 +42,7 @@ class _Problem:
             return cls(sample.classes, names, None)
         members = sample.by_class()
         picks, unordered = np.concatenate(members), [is_text(task.source.schema[n]) for n in names]
-        values = in_parallel(lambda name: _values(column(sample.rows, name), picks), names)
+        values = [_values(column(sample.rows, name), picks) for name in names]
         rows, codes, repeats = _used_rows(values, [len(part) for part in members])
         weights = repeats / np.bincount(codes, repeats)[codes] / len(members)
         columns = in_parallel(
@@ -57,7 +57,7 @@ class _Problem:
         if self.table is None:
             return []
         start = [at for at, name in enumerate(self.names) if name in chosen]
-        choices = search(self.table, stakes, start, most, in_parallel)
+        choices = search(self.table, stakes, start, most)
         return list(takewhile(lambda choice: choice.above_chance or not sure, choices))
 
 
