@@ -348,13 +348,13 @@ class DenselNamespace(Generic[Frame]):
         from polars_densel._report import write_report
 
         frame, name = attach_weights(self._frame, weights)
-        return write_report(frame, target, Path(path), model, Select(weights=name, **options))
+        return write_report(frame, target, Path(path), model, Select.of(weights=name, **options))
 
     def _scored(
         self, compute: Callable[[Select, Source], pl.DataFrame], weights: Weights, **options: Any
     ) -> Frame:
         frame, name = attach_weights(self._frame, weights)
-        return tabulate(frame, partial(compute, Select(weights=name, **options)))
+        return tabulate(frame, partial(compute, Select.of(weights=name, **options)))
 
 
 class DenselExprNamespace:

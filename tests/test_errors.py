@@ -182,7 +182,7 @@ def test_what_is_not_classes_is_refused(on, verb, truth, predicted, message):
 
 def test_null_predictions_are_errors(on):
     verbs = on(outcomes(["a", "a", "b", "b"], ["a", None, "b", "b"]))
-    with pytest.warns(dn.DenselWarning, match="missing in 1 rows; they count as errors"):
+    with pytest.warns(dn.DenselWarning, match="missing in 1 row; they count as errors"):
         assert verbs.ber("truth", "predicted")["ber"].item() == 0.25
     with pytest.warns(dn.DenselWarning, match="count as errors"):
         found = verbs.confusion("truth", "predicted")
@@ -191,7 +191,7 @@ def test_null_predictions_are_errors(on):
 
 
 def test_rows_without_a_truth_are_not_scored(on):
-    with pytest.warns(dn.DenselWarning, match="'truth' is missing in 1 rows"):
+    with pytest.warns(dn.DenselWarning, match="'truth' is missing in 1 row"):
         found = on(outcomes(["a", None, "b"], ["a", "z", "b"])).confusion("truth", "predicted")
     assert found.table.rows() == [("a", 1, 0), ("b", 0, 1)]
 

@@ -82,9 +82,15 @@ def test_unusable_weights_are_refused(on, wrong):
         (np.ones(31), "31 weights for 30 rows"),
         ("colour", "must be numbers"),
         ("ww", "Did you mean 'w'"),
-        (pl.col("y") != "b", "class 'b' has weight 0"),
+        (np.zeros(30), "weight of zero"),
     ],
 )
 def test_weights_that_do_not_fit_are_refused(on, weights, message):
     with pytest.raises(dn.DenselError, match=message):
         on(weighted(30)).area_ratios("y", weights=weights)
+
+
+def test_a_class_without_weight_is_no_class(on):
+    frame = labelled()
+    weighted = on(frame).area_ratios("y", weights=pl.col("y") != "b")
+    assert_frame_equal(weighted, frame.filter(pl.col("y") != "b").densel.area_ratios("y"))

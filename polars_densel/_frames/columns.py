@@ -70,6 +70,10 @@ def listed(values: Iterable[object], most: int = 6) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def rows_of(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
 def suggestion(wrong: object, choices: Iterable[object]) -> str:
     """The nearest choice, or failing that some of the choices, as a sentence."""
     by_text = {str(choice).strip().casefold(): choice for choice in choices}

@@ -93,9 +93,10 @@ class _Stage:
         new, usual, old = np.split(by_row.sum(0, dtype=float), [len(finalists), len(finalists) + 1])
         at = int(self._merits(finalists, new, old, usual.item()).argmax())
         column, net = int(finalists[at]), by_row[:, at]
-        if old.max(initial=0) > 0:  # what a chosen column would gain if used again does not count
+        # What a chosen column would gain if it were used again does not count.
+        gain = float(max(new[at] - max(old.sum(), 0) / max(len(old), 1), 0))
+        if old.max(initial=0) > 0:
             net = net - by_row[:, len(finalists) + 1 + old.argmax()]
-        gain = max(float(net.sum(dtype=float)), 0)
         real = gain > 0 and (
             clear_gain(net, comparisons)
             or clear_trend(self._table, column, self._chosen, comparisons)

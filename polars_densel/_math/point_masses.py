@@ -11,7 +11,8 @@ from polars_densel._math.padded import lengths
 SHARE = 0.1
 FEW_VALUES = 12
 _PROPOSED_SHARE = 0.08
-_LEAST_REPEATS = 5
+_LEAST_REPEATS = 8
+"""Fewer ties than this arise by rounding in any small class."""
 _MOST_CANDIDATES = 64
 
 

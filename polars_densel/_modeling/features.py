@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._frames.columns import column, is_quantity, is_text, require
+from polars_densel._frames.columns import column, is_quantity, is_text, require, rows_of
 from polars_densel._frames.conform import conversion, tag_of
 from polars_densel._frames.levels import encode, factorize
 from polars_densel._frames.numbers import as_floats, origin_of
@@ -153,5 +153,5 @@ def to_arrays(rows: pl.DataFrame, target: str) -> tuple[Floats, np.ndarray[Any, 
         matrix[:, at] = as_floats(values)
     labels = column(rows, target)
     if labels.has_nulls():
-        warn(f"Target {target!r} is missing in {labels.null_count():,} rows; y keeps those rows.")
+        warn(f"Target {target!r} is missing in {rows_of(labels.null_count())}; y keeps them.")
     return matrix, labels.to_numpy(writable=True)

@@ -33,12 +33,15 @@ Result = TypeVar("Result")
 
 _SAMPLE_ROWS = 2**14
 _MOST_PER_CLASS = 2**11
+_NARROW_COLUMNS = 8
 _COLLECTED_VALUES = 2**24
 _TEXT_COLUMNS_PER_PASS = 256
 
 
 def layout_sample(task: Task) -> Sample:
-    return task.sample(_SAMPLE_ROWS, _MOST_PER_CLASS)
+    """A narrow table can afford more rows, often all, and then their order cannot matter."""
+    ample = max(_NARROW_COLUMNS // max(len(task.features), 1), 1)
+    return task.sample(_SAMPLE_ROWS * ample, _MOST_PER_CLASS * ample)
 
 
 def estimate(

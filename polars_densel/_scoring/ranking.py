@@ -13,7 +13,7 @@ from polars_densel.exceptions import silenced
 
 def rank_by_threshold(task: Task, rule: ThresholdRule) -> pl.DataFrame:
     table = apply_rule(task, rule, layout_sample(task))
-    return _with_left_out(table.sort(-pl.col("score").round(9), "feature"), task)
+    return _with_left_out(table.sort(-pl.col("score", "mean_score").round(6), "feature"), task)
 
 
 def rank_jointly(

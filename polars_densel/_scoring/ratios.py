@@ -75,16 +75,19 @@ def apply_rule(task: Task, rule: ThresholdRule, sample: Sample) -> pl.DataFrame:
         # A pair is set aside only where chance could carry it over the bar.
         trusted = np.where((ratios > chance) | (chance <= bars), ratios, -1)
         passing = np.where(trusted > bars, trusted, -1)
-        best = trusted.argmax(1)
+        best, means = trusted.argmax(1), trusted[:, np.isfinite(bars)].clip(0).mean(1).tolist()
         return [
-            (name, *_verdict(bars, classes, *row))
-            for name, *row in zip(block.names, ratios, trusted, passing, chance, best, strict=True)
+            (name, mean, *_verdict(bars, classes, *row))
+            for name, mean, *row in zip(
+                block.names, means, ratios, trusted, passing, chance, best, strict=True
+            )
         ]
 
     _, blocks = estimate(task, judge, sample)
     rows = {row[0]: row for block in blocks for row in block}
     schema = {
         "feature": pl.String,
+        "mean_score": pl.Float64,
         "score": pl.Float64,
         "pair": pl.Int64,
         "selected": pl.Boolean,
@@ -96,7 +99,7 @@ def apply_rule(task: Task, rule: ThresholdRule, sample: Sample) -> pl.DataFrame:
         classes.labels.gather(first).alias("class"),
         classes.labels.gather(second).alias("other"),
     ]
-    return table.select("feature", "score", *pair, "selected", "reason")
+    return table.select("feature", "score", "mean_score", *pair, "selected", "reason")
 
 
 def _verdict(

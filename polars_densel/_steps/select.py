@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias
 
 import polars as pl
@@ -61,15 +61,22 @@ class Select(Step):
             check_count_or_rule("k", self.k, ("auto",))
         if not isinstance(self.weights, str | None):
             raise OptionError("weights= of a step must be the name of a column.")
-        for label, bar in self._rule.focus.items():
+        for label, bar in self.rule.focus.items():
             check_number(f"focus[{label!r}]", bar, 0, 2)
+
+    @classmethod
+    def of(cls, **options: Any) -> Select:
+        """From keywords that no signature has checked."""
+        for name in options:
+            check_choice("option", name, [field.name for field in fields(cls)])
+        return cls(**options)
 
     @property
     def weights_column(self) -> str | None:
         return self.weights
 
     @property
-    def _rule(self) -> ThresholdRule:
+    def rule(self) -> ThresholdRule:
         focus = self.focus
         if not isinstance(focus, Mapping):
             labels = focus if isinstance(focus, list | tuple | set) else [focus]
@@ -89,8 +96,8 @@ class Select(Step):
     def rank(self, task: Task, *, scores: bool = True) -> pl.DataFrame:
         """The ranking. With `k`, the columns' own scores cost a pass and can be left out."""
         if self.k is None:
-            return rank_by_threshold(task, self._rule)
-        return rank_jointly(task, self._rule, self.k, scores=scores)
+            return rank_by_threshold(task, self.rule)
+        return rank_jointly(task, self.rule, self.k, scores=scores)
 
     def fit(self, source: Source, target: str | None, spared: Collection[str]) -> FittedSelect:
         ranking = self.rank(self.task(source, target, spared), scores=False)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._frames.columns import suggestion
+from polars_densel._frames.columns import rows_of, suggestion
 from polars_densel._frames.levels import factorize, mention_lookalikes, unite
 from polars_densel._math.weighting import are_whole, effective_sizes
 from polars_densel.exceptions import DataError, LimitError, OptionError, TargetError, warn
@@ -26,11 +26,15 @@ class Classes:
     tallies: Floats
     """For each class: its rows, the sum of their weights, and the sum of the squares."""
     unlabelled: int
+    weightless: int
     whole_weights: bool
 
     @classmethod
     def of(cls, target: str, values: pl.Series, weights: Floats | None) -> tuple[Classes, Ints]:
         """The classes, and each row's class number; unlabelled rows get the number of classes."""
+        weightless = 0 if weights is None else int(np.count_nonzero(weights == 0))
+        if weightless:  # as if they were not there, so a class made of them alone is no class
+            values = values.zip_with(pl.Series(weights) > 0, values.clear(len(values)))
         labels, codes = factorize(values)
         _check_limit(target, labels)
         rows = np.bincount(codes, minlength=len(labels) + 1)
@@ -38,7 +42,14 @@ class Classes:
         if weights is not None:
             tallies[1:] = (np.bincount(codes, part, len(rows)) for part in (weights, weights**2))
             whole = are_whole(weights)
-        return cls(target, labels, np.array(tallies, float)[:, :-1], int(rows[-1]), whole), codes
+        return cls(
+            target,
+            labels,
+            np.array(tallies, float)[:, :-1],
+            int(rows[-1]) - weightless,
+            weightless,
+            whole,
+        ), codes
 
     def merge(self, later: Classes) -> Classes:
         labels, mine, theirs = unite(self.labels, later.labels)
@@ -47,7 +58,14 @@ class Classes:
         tallies[:, mine] += self.tallies
         tallies[:, theirs] += later.tallies
         whole = self.whole_weights and later.whole_weights
-        return Classes(self.target, labels, tallies, self.unlabelled + later.unlabelled, whole)
+        return Classes(
+            self.target,
+            labels,
+            tallies,
+            self.unlabelled + later.unlabelled,
+            self.weightless + later.weightless,
+            whole,
+        )
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -81,6 +99,8 @@ class Classes:
     def check(self) -> None:
         """Refuse a target that holds no classes to compare; mention what deserves a look."""
         target, labels, rows = self.target, self.labels, int(self.rows.sum())
+        if not rows and self.weightless:
+            raise DataError("Every labelled row has a weight of zero. Give some rows weight.")
         if not rows + self.unlabelled:
             raise DataError.no_rows()
         if not rows:
@@ -95,14 +115,9 @@ class Classes:
                 f"Target {target!r} looks continuous, or like an ID: {len(labels):,} distinct "
                 f"values in {rows:,} rows. {_BIN_IT}"
             )
-        if not self.sizes.all():
-            raise DataError(
-                f"Every row of class {labels[int(self.sizes.argmin())]!r} has weight 0. "
-                "Give the class some weight, or filter it out."
-            )
         if self.unlabelled:
             warn(
-                f"Target {target!r} is missing in {self.unlabelled:,} rows; "
+                f"Target {target!r} is missing in {rows_of(self.unlabelled)}; "
                 "they take no part in learning."
             )
         mention_lookalikes(labels, f"of {target!r}", "Classes")

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._frames.columns import Schema, column, is_text, require_scalar
+from polars_densel._frames.columns import Schema, column, is_text, require_scalar, rows_of
 from polars_densel._frames.levels import factorize, mention_lookalikes
 from polars_densel._frames.source import Source
 from polars_densel._frames.weights import check_weights, read_weights
@@ -142,6 +142,6 @@ def review(names: tuple[str, str], coded: Coded) -> None:
         _check_classes(names, coded)
     mention_lookalikes(coded.labels, f"of {names[0]!r} and {names[1]!r}", "Classes")
     if unlabelled := coded.rows[~labelled].sum():
-        warn(f"Truth {names[0]!r} is missing in {unlabelled:,} rows; they are not scored.")
+        warn(f"Truth {names[0]!r} is missing in {rows_of(unlabelled)}; they are not scored.")
     if unanswered := coded.rows[labelled & (coded.predicted == len(coded.labels))].sum():
-        warn(f"Prediction {names[1]!r} is missing in {unanswered:,} rows; they count as errors.")
+        warn(f"Prediction {names[1]!r} is missing in {rows_of(unanswered)}; they count as errors.")

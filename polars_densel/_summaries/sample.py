@@ -181,7 +181,8 @@ def draw_sample(
 
 def _key_columns(schema: Schema, names: Sequence[str]) -> tuple[str, ...]:
     """A few columns likely to tell rows apart, whatever the order of the columns."""
-    ordered = sorted(
-        names, key=lambda name: (not schema[name].is_float(), is_text(schema[name]), name)
-    )
-    return tuple(ordered[:_KEY_COLUMNS])
+    floats = sorted(name for name in names if schema[name].is_float())
+    others = sorted(set(names).difference(floats))
+    # Neighbours in the alphabet tend to be alike, so the choice is spread out.
+    spread = [part[:: max(len(part) // _KEY_COLUMNS, 1)] for part in (floats, others)]
+    return (*spread[0], *spread[1])[:_KEY_COLUMNS]

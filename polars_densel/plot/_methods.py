@@ -212,7 +212,7 @@ class Plots:
     def _task(self, target: str, weights: Weights, **options: Any) -> tuple[Select, Task]:
         frame: Any = self._frame
         frame, name = attach_weights(frame, weights)
-        step = Select(weights=name, **options)
+        step = Select.of(weights=name, **options)
         task = step.task(LocalSource(frame), target)
         if not task.features:
             raise ColumnError(

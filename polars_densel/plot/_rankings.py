@@ -25,7 +25,7 @@ def _thresholds(step: Select) -> list[alt.Chart]:
     """A labelled line at each bar that a ratio must pass. With `k` there is none."""
     if step.k is not None:
         return []
-    focus = sorted({bar for bar in step._rule.focus.values() if bar < step.threshold})
+    focus = sorted({bar for bar in step.rule.focus.values() if bar < step.threshold})
     lines = chart_of({"at": [float(bar) for bar in (*focus, step.threshold)]})
     layers = [
         lines.mark_rule(color=INK, strokeDash=[4, 3]).encode(x="at:Q"),
