@@ -14,7 +14,8 @@ from polars_densel._frames.work import progress
 
 _SLICE_ROWS = 2**20
 _BATCH_VALUES = 2**22
-_LEAST_BATCH_ROWS = 2**10
+_LEAST_BATCH_ROWS = 2**14
+"""Work on fewer rows is mostly overhead, so a wide table's batch may be four times as large."""
 _KEPT_BYTES = 96 * 2**20
 
 
@@ -119,7 +120,8 @@ class LocalSource(Source):
 
     def _stream(self, names: list[str]) -> Iterator[pl.DataFrame]:
         plan = only(self._frame.lazy(), names)
-        size = min(max(_BATCH_VALUES // max(len(names), 1), _LEAST_BATCH_ROWS), _SLICE_ROWS)
+        usual = _BATCH_VALUES // max(len(names), 1) + 1
+        size = min(max(usual, _LEAST_BATCH_ROWS), 4 * usual, _SLICE_ROWS)
         batches = plan.collect_batches(chunk_size=size)
         held = [next(batches, plan.clear().collect())]
         while self._room and (rows := next(batches, None)) is not None:

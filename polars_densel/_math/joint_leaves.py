@@ -63,7 +63,8 @@ class Leaves:
             table.class_count,
         )
         size, fineness = (seed[1] * np.array([0.618, 0.414]) + 0.5) % 1  # evenly scattered
-        most = _along(_LEAF_ROWS, size)
+        # Along one or two columns, a small leaf is narrower than any real structure.
+        most = int(_along(_LEAF_ROWS, size) * (1 + 2 / max(len(chosen), 1) ** 2))
         if seed[1] % 4 == 1:  # leaves in which rows of even the rarest class meet
             most = max(most, int(4 * len(y) / np.bincount(y).min()))
         leaves = _grow(table, chosen, most, random)
@@ -71,7 +72,7 @@ class Leaves:
         own = (masses[leaves, y] - w + _PRIOR / k) / (masses.sum(1)[leaves] - w + _PRIOR)
         mixed = np.flatnonzero((np.count_nonzero(masses, axis=1) > 1)[leaves])
         mixed = mixed[np.argsort(leaves[mixed].astype(np.uint16), kind="stable")]
-        bins = _along(_BINS, fineness) * (1 if chosen else 2)
+        bins = _along(_BINS, fineness) * (1 if chosen else 5)
         return cls(table, leaves, bins, random.random(), masses, own, mixed)
 
     def add_changes(self, columns: Ints, slots: Ints, changes: Floats) -> None:

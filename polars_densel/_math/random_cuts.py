@@ -4,6 +4,8 @@ Interleaving the bits of the columns' ranks gives each row a key. Rows that shar
 of their keys share a branch of the tree, so one sort builds all of it.
 """
 
+from __future__ import annotations
+
 import numpy as np
 
 from polars_densel._arrays import Floats, Ints

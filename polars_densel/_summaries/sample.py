@@ -111,7 +111,7 @@ class Sample:
         )._trimmed()
         mine = both.picks < self.rows.height
         rows = [self.rows[both.picks[mine]], later.rows[both.picks[~mine] - self.rows.height]]
-        return replace(both, rows=pl.concat(rows, rechunk=True), picks=np.arange(len(mine)))
+        return replace(both, rows=pl.concat(rows), picks=np.arange(len(mine)))
 
     def __getstate__(self) -> dict[str, object]:
         """Only the sampled rows travel to another process."""

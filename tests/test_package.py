@@ -1,0 +1,32 @@
+import subprocess
+import sys
+
+import pytest
+from support import labelled
+
+import polars_densel as dn
+
+LIGHT_USE = """
+import sys
+import polars as pl
+import polars_densel as dn
+
+assert all(getattr(dn, name) for name in dn.__all__)
+pl.DataFrame({"x": [0.0, 9.0] * 20, "y": [0, 1] * 20}).densel.clean().densel.select("y", k=1)
+print(*(name for name in ("sklearn", "altair", "dask", "pandas", "scipy.stats") if name in sys.modules))
+"""
+
+
+def test_selecting_loads_no_heavy_library():
+    assert subprocess.check_output([sys.executable, "-c", LIGHT_USE], text=True).strip() == ""
+
+
+def test_an_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="Selekt"):
+        _ = dn.Selekt
+
+
+@pytest.mark.parametrize("verb", ["rank", "stability"])
+def test_a_misspelt_option_gets_a_suggestion(verb):
+    with pytest.raises(dn.OptionError, match="Did you mean 'threshold'"):
+        getattr(labelled().densel, verb)("y", treshold=1)
