@@ -13,7 +13,7 @@ import polars_densel as dn
 
 assert all(getattr(dn, name) for name in dn.__all__)
 pl.DataFrame({"x": [0.0, 9.0] * 20, "y": [0, 1] * 20}).densel.clean().densel.select("y", k=1)
-print(*(name for name in ("sklearn", "altair", "dask", "pandas", "scipy.stats") if name in sys.modules))
+print(*sys.modules.keys() & {"sklearn", "altair", "dask", "pandas", "scipy.stats"})
 """
 
 

@@ -92,7 +92,8 @@ class Histograms:
         narrow = np.int16 if shape[1] * shape[2] < 2**15 else np.int32
         class_starts = np.multiply(codes, layout.width, dtype=narrow)
         span = min(max(rows.height, 1), CHUNK_VALUES)
-        together = min(CHUNK_VALUES // span, len(layout.names))
+        # Short columns share a chunk; long ones are not worth the copy.
+        together = min(CHUNK_VALUES // span, len(layout.names)) if span < 2**15 else 1
         # One buffer throughout: fresh ones would cost more in page faults than the work does.
         buffer, kinds = np.empty(together * span), (layout.axis.precision, np.intp)
         for first in range(0, len(layout.names), together):

@@ -70,11 +70,13 @@ class Sample:
     classes: Classes
     rows: pl.DataFrame
     picks: Ints
-    """Positions in `rows`, which is the batch itself until a merge has to copy."""
+    """Positions in `rows`, which starts as the batch itself. They include the sample."""
     codes: Ints
     words: Ints
     """The two keys of each pick, before weighting."""
     weights: Floats
+    cutoffs: Floats
+    """By key and class: a row with a larger weighted key can no longer get in."""
 
     @classmethod
     def of(cls, batch: Batch, sampling: Sampling) -> Sample:
@@ -95,27 +97,33 @@ class Sample:
         else:
             picks = np.flatnonzero((codes < len(classes)) & (weights > 0))
         kept = np.ones(len(picks)) if weights is None else weights[picks]
-        return cls(sampling, classes, rows, picks, codes[picks], words[:, picks], kept)._trimmed()
+        unknown = np.full((2, len(classes)), np.inf)
+        return cls(sampling, classes, rows, picks, codes[picks], words[:, picks], kept, unknown)
 
     def merge(self, later: Sample) -> Sample:
         classes = self.classes.merge(later.classes)
-        parts = (self, later)
-        codes = [encode(part.classes.labels, classes.labels)[part.codes] for part in parts]
-        both = replace(
-            self,
-            classes=classes,
-            picks=np.concatenate([self.picks, later.picks + self.rows.height]),
-            codes=np.concatenate(codes),
-            words=np.hstack([self.words, later.words]),
-            weights=np.concatenate([self.weights, later.weights]),
-        )._trimmed()
-        mine = both.picks < self.rows.height
-        rows = [self.rows[both.picks[mine]], later.rows[both.picks[~mine] - self.rows.height]]
-        return replace(both, rows=pl.concat(rows), picks=np.arange(len(mine)))
+        mine, theirs = (encode(part.classes.labels, classes.labels) for part in (self, later))
+        cutoffs = np.full((2, len(classes)), np.inf)
+        cutoffs[:, mine] = self.cutoffs
+        codes = theirs[later.codes]
+        new = (later.words / later.weights <= cutoffs[:, codes]).any(0)
+        both = Sample(
+            self.sampling,
+            classes,
+            pl.concat([self.rows, later.rows[later.picks[new]]]),
+            np.append(self.picks, self.rows.height + np.arange(np.count_nonzero(new))),
+            np.append(mine[self.codes], codes[new]),
+            np.hstack([self.words, later.words[:, new]]),
+            np.append(self.weights, later.weights[new]),
+            cutoffs,
+        )
+        # Two keys keep up to twice the quota. Trimming copies all that, so it waits for half again.
+        crowded = both.rows.height > 3 * self.sampling.quota(len(classes)) * len(classes)
+        return both._trimmed() if crowded else both
 
     def __getstate__(self) -> dict[str, object]:
         """Only the sampled rows travel to another process."""
-        return vars(self) | {"rows": self.rows[self.picks], "picks": np.arange(len(self.picks))}
+        return vars(self._trimmed())
 
     def _smallest(self, key: int) -> Ints:
         """The picks with each class's smallest keys, by class and then by key."""
@@ -126,14 +134,20 @@ class Sample:
         return order[place < self.sampling.quota(len(self.classes))]
 
     def _trimmed(self) -> Sample:
-        kept = np.zeros(len(self.picks), bool)
-        kept[self._smallest(0)] = kept[self._smallest(1)] = True
+        kept, cutoffs = np.zeros(len(self.picks), bool), np.full_like(self.cutoffs, np.inf)
+        for key in (0, 1):
+            for code, chosen in enumerate(self._split(key)):
+                kept[chosen] = True
+                if len(chosen) == self.sampling.quota(len(self.classes)):
+                    cutoffs[key, code] = self.words[key, chosen[-1]] / self.weights[chosen[-1]]
         return replace(
             self,
-            picks=self.picks[kept],
+            rows=self.rows[self.picks[kept]],
+            picks=np.arange(np.count_nonzero(kept)),
             codes=self.codes[kept],
             words=self.words[:, kept],
             weights=self.weights[kept],
+            cutoffs=cutoffs,
         )
 
     def by_class(self) -> list[Ints]:
