@@ -19,7 +19,7 @@ from sklearn.utils import Tags, check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from polars_densel._arrays import Bools
-from polars_densel._frames.columns import Columns, from_columns, resolve, unused_name
+from polars_densel._frames.columns import Columns, from_columns, only, resolve, unused_name
 from polars_densel._frames.deferred import apply_lazily
 from polars_densel._frames.levels import as_labels
 from polars_densel._frames.source import LocalSource
@@ -81,7 +81,7 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Apply what was learned. Named columns are matched by name."""
         check_is_fitted(self, "recipe_")
         frame = self._read(X, fitting=False)
-        result = apply_lazily(frame, self.recipe_) if self._names_out else frame.drop(pl.all())
+        result = only(apply_lazily(frame, self.recipe_), self._names_out)
         config = getattr(self, "_sklearn_output_config", {})
         wanted = config.get("transform", get_config()["transform_output"])
         kind = _kind(X) if wanted == "default" else wanted
@@ -127,6 +127,9 @@ def _as_polars(table: Any, least_rows: int, owner: Any) -> tuple[Any, bool]:
     if kind == "pyarrow":
         return pl.DataFrame(table), True
     if kind == "pandas":
+        if table.columns.has_duplicates:
+            name = table.columns[table.columns.duplicated()][0]
+            raise ColumnError(f"Several columns are named {name!r}. Give each its own name.")
         has_names = all(isinstance(name, str) for name in table.columns)
         names = table.columns if has_names else [f"x{at}" for at in range(table.shape[1])]
         columns = (table.iloc[:, at] for at in range(table.shape[1]))
@@ -156,18 +159,25 @@ def _by_column(array: Array) -> Array:
 def _series(name: str, values: Any) -> pl.Series:
     if values.dtype != object:
         return pl.Series(name, values)
-    items = [
-        None if isinstance(item, float) and np.isnan(item) else item for item in values.tolist()
-    ]
-    return pl.Series(name, items, strict=False)
+    return pl.Series(name, [_plain(item) for item in values.tolist()], strict=False)
+
+
+def _plain(item: Any) -> Any:
+    """Polars would force a column into the type of a leading NumPy scalar, or spell out pd.NA."""
+    if isinstance(item, np.number | np.bool_ | np.str_):
+        item = item.item()
+    missing = type(item).__name__ in ("NAType", "NaTType") or (
+        isinstance(item, float) and item != item
+    )
+    return None if missing else item
 
 
 def _vector(values: Any, name: str, frame: Any) -> pl.Series:
     if not isinstance(values, pl.Series):
         typed = hasattr(values, "iloc") and values.ndim == 1
         values = _series("", values if typed else column_or_1d(values, input_name=name))
-    if isinstance(frame, pl.DataFrame) and len(values) != frame.height:
-        raise DataError(f"X has {frame.height:,} rows but {name} has {len(values):,}.")
+    if len(values) != (rows := frame.lazy().select(pl.len()).collect().item()):
+        raise DataError(f"X has {rows:,} rows but {name} has {len(values):,}.")
     series: pl.Series = values
     return series
 

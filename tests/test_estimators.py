@@ -107,3 +107,14 @@ def test_bins_and_axes_equal_the_namespaces():
 def test_mca_refuses_measurements(kind):
     with pytest.raises(dn.ColumnError, match="discretize"):
         MCA().fit(KINDS[kind][:, :2] if kind == "numpy" else KINDS[kind])
+
+
+def test_object_arrays_keep_their_values_and_their_gaps():
+    table = np.array([[np.int64(1), "a"], [2.5, pd.NA], [pd.NA, "b"], [7, "a"]], dtype=object)
+    found = Cleaner().set_output(transform="polars").fit_transform(table)
+    assert found.rows() == [(1, "a"), (2.5, None), (None, "b"), (7, "a")]
+
+
+def test_an_extra_column_never_passes_the_selector():
+    selector = DensitySelector(k=1).fit(FRAME, WINE.target)
+    assert selector.transform(FRAME.with_columns(y=WINE.target)).width == 1

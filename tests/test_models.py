@@ -274,3 +274,37 @@ def test_har_test_file_is_predicted_without_preparation(har_raw, data_dir):
 def test_sylva_cross_validated_error(sylva):
     found = pl.concat(sylva).densel.cross_val_predict("y", steps=[dn.Select(k=20)])
     assert error_rate(found) <= 0.008
+
+
+def test_a_row_number_is_never_added_and_never_passes_unmentioned():
+    noise = np.random.default_rng(0).normal(size=120)
+    frame = pl.DataFrame({"id": range(0, 240, 2), "x": noise, "y": np.repeat([0, 1], 60)})
+    model = frame.drop("id").densel.train("y", estimator="tree")
+    with pytest.warns(dn.DenselWarning, match="kept as it is"):
+        assert frame.densel.improve(model).features == ["x"]
+    with pytest.warns(dn.DenselWarning, match="'id' rises with every row"):
+        frame.densel.cross_val_predict("y", estimator="tree")
+
+
+@pytest.mark.parametrize("step", [dn.Select(k=1, focus=9), dn.Select(k=1, keep="once")])
+def test_a_fold_may_lack_what_the_whole_table_has(step):
+    frame = one_hidden_class(0).with_columns(once=pl.row_index() == 0)
+    frame = frame.with_columns(y=pl.when(pl.row_index() == 1).then(9).otherwise("y"))
+    model = frame.densel.train("y", steps=[dn.Clean(), step], estimator="tree")
+    assert model.validation.overall["n"].item() == frame.height
+    with pytest.raises(dn.OptionError, match="not a class"):
+        frame.densel.cross_val_predict("y", steps=[dn.Select(focus=8)])
+
+
+def test_folds_that_select_nothing_guess():
+    frame = one_hidden_class(0).drop("main", "extra")
+    found = frame.densel.cross_val_predict("y", steps=[dn.Select(), dn.Discretize(), dn.MCA()])
+    assert error_rate(found) == pytest.approx(0.75, abs=0.03)
+
+
+def test_training_survives_a_source_that_changes_and_warns_once():
+    frame = one_hidden_class(0).with_columns(y=pl.when(pl.row_index() % 7 > 0).then("y"))
+    changing = frame.lazy().filter(pl.row_index().shuffle() < pl.col("main").rank() + 300)
+    with pytest.warns(dn.DenselWarning, match="is missing in") as caught:
+        model = changing.densel.train("y", steps=[dn.Select(k=2)], estimator="tree")
+    assert (len(caught), model.features) == (1, ["main", "extra"])

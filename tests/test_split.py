@@ -1,9 +1,18 @@
+from contextlib import nullcontext
+
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from support import small_batches
 
 import polars_densel as dn
+
+
+@pytest.fixture(autouse=True, params=["small", "large"])
+def size_of_lazy_sources(request):
+    with small_batches(300) if request.param == "large" else nullcontext():
+        yield
 
 
 @pytest.fixture
@@ -72,3 +81,11 @@ def test_bad_options_are_named(frame):
         frame.densel.split("y", test_size=30)
     with pytest.raises(dn.DataError, match="too few"):
         frame.with_columns(g=1).densel.split("y", groups="g")
+
+
+def test_lazy_parts_do_not_overlap_when_sums_vary_in_their_last_bits():
+    values = np.random.default_rng(0).random(9000)
+    rows = pl.LazyFrame({"g": np.arange(9000) % 90, "v": values}).sort(pl.col("v").shuffle())
+    means = rows.group_by("g").agg(pl.mean("v")).with_columns(y=pl.col("g") % 3)
+    train, test = (part.collect()["g"] for part in means.densel.split("y"))
+    assert (sorted([*train, *test]), len(test)) == (list(range(90)), 27)

@@ -91,6 +91,11 @@ class LocalSource(Source):
             return only(self._kept, names)
         return only(self._frame.lazy(), names).collect()
 
+    def if_small(self) -> pl.DataFrame | None:
+        """All the rows if they are few enough to keep. A large source is not read to its end."""
+        next(self._batches(list(self.schema)))
+        return self._kept
+
     def _keep(self, rows: pl.DataFrame) -> None:
         self._kept, self._kept_names = rows, set(rows.columns)
         self.summary_bytes = 12 * 2**20  # another pass over rows in memory costs little

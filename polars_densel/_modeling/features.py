@@ -20,6 +20,7 @@ from polars_densel.exceptions import ColumnError, warn
 _MOST_INDICATORS = 100
 _LARGEST = 1e30
 """Trees work in Float32, and sum what they are given to look for infinities."""
+_LEAST_RISING_ROWS = 30
 _CHUNK_ROWS = 2**12
 
 
@@ -135,6 +136,24 @@ class Encoder:
 
         in_parallel(fill, range(0, rows.height if columns else 0, _CHUNK_ROWS))
         return matrix
+
+
+def rising_columns(rows: pl.DataFrame, names: Sequence[str]) -> list[str]:
+    """Integers that rise with every row, as a row counter still does after a split."""
+    columns = {name: column(rows, name) for name in names if rows.height >= _LEAST_RISING_ROWS}
+    return [
+        name
+        for name, values in columns.items()
+        if values.dtype.is_integer() and values.is_sorted() and values.n_unique() == len(values)
+    ]
+
+
+def mention_counters(rows: pl.DataFrame, names: Sequence[str]) -> None:
+    for name in rising_columns(rows, names):
+        warn(
+            f"Feature {name!r} rises with every row, like a row number or an ID. If the rows are "
+            "ordered by class it gives the answer away: drop it, or clean before splitting."
+        )
 
 
 def to_arrays(rows: pl.DataFrame, target: str) -> tuple[Floats, np.ndarray[Any, Any]]:

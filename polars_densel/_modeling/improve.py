@@ -10,6 +10,7 @@ import polars as pl
 
 from polars_densel._frames.source import Source
 from polars_densel._modeling.classifier import Classifier
+from polars_densel._modeling.features import rising_columns
 from polars_densel._modeling.model import Model
 from polars_densel._modeling.validation import Folds, Procedure
 from polars_densel._scoring.joint import choose_additions
@@ -33,6 +34,7 @@ class Extend(Step):
     focus: Any = None
     rivals: Mapping[Any, float] | None = None
     count: int = 0
+    barred: Collection[str] = ()
 
     @property
     def weights_column(self) -> str | None:
@@ -54,7 +56,16 @@ class Extend(Step):
             before = FittedSelect.of(
                 source.schema, ranking, {*spared, *set(held) - set(task.features)}
             )
-        added = choose_additions(task, before.selected, self.focus, self.rivals or {}, self.count)
+        usable = [
+            name for name in task.features if name not in self.barred or name in before.columns
+        ]
+        added = choose_additions(
+            replace(task, features=usable),
+            before.selected,
+            self.focus,
+            self.rivals or {},
+            self.count,
+        )
         kept = {*before.columns, *added}
         return replace(
             before,
@@ -71,13 +82,17 @@ def improve(source: Source, model: Model, focus: Any) -> Model:
     folds = Folds.of(source, procedure, procedure.check(source), None)
 
     def assess(step: Step) -> Confusion:
-        (predicted,) = folds.predict(_with_step(procedure, at, step), [template])
+        with silenced():
+            (predicted,) = folds.predict(_with_step(procedure, at, step), [template])
         return folds.confusion(target, predicted)
 
     before = assess(start)
     focus = _weakest(before) if focus is None else _label(folds, target, focus)
     candidates = start if isinstance(start, Select) else start.candidates
-    wider = [Extend(start, candidates, focus, _rivals(before, focus), n) for n in _ADDITIONS]
+    barred = rising_columns(folds.rows, folds.rows.columns)  # they would leak the rows' order
+    wider = [
+        Extend(start, candidates, focus, _rivals(before, focus), n, barred) for n in _ADDITIONS
+    ]
     trials = [(step, assess(step)) for step in wider if _error(before, focus)]
     for step, after in sorted(trials, key=lambda trial: _error(trial[1], focus)):
         if _error(after, focus) < _error(before, focus) and _ber(after) <= _ber(before):

@@ -99,7 +99,8 @@ class Prediction:
         labels = model._classifier.labels
         dtypes = {self.name: labels.dtype}
         if self.probabilities:
-            dtypes |= {f"probability_{label}": pl.Float64() for label in labels}
+            prefix = "probability" if self.name == "predicted" else f"{self.name}_probability"
+            dtypes |= {f"{prefix}_{label}": pl.Float64() for label in labels}
         if clashes := [name for name in dtypes if name in schema]:
             raise ColumnError(
                 f"predict would overwrite {listed(clashes)}. Rename or drop that first, or give "

@@ -8,9 +8,18 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Bools, Ints
-from polars_densel._frames.columns import Frame, column, named, only, require_scalar, unused_name
+from polars_densel._frames.columns import (
+    Frame,
+    Schema,
+    column,
+    named,
+    only,
+    require_scalar,
+    unused_name,
+)
 from polars_densel._frames.deferred import with_schema
 from polars_densel._frames.levels import factorize
+from polars_densel._frames.source import LocalSource
 from polars_densel._summaries.classes import Classes
 from polars_densel.exceptions import DataError
 
@@ -45,27 +54,26 @@ class Split:
         return self._lazily(frame)[1]
 
     def _lazily(self, frame: pl.LazyFrame) -> list[pl.LazyFrame]:
-        """Know the test rows by their values: after a join, their order changes with each pass."""
-        if self._lazy_parts:
-            return self._lazy_parts
-        names, schema = self._columns(frame), frame.collect_schema()
-        key_name = unused_name("key", schema)
-        if self.groups is None:
-            hashable = [named(name) for name, dtype in schema.items() if not dtype.is_object()]
-            key = pl.struct(part.alias(str(at)) for at, part in enumerate(hashable)).hash()
-        else:
-            key = named(self.groups).hash()
-        keyed = only(frame.with_columns(key.alias(key_name)), [*names, key_name])
-        rows = keyed.collect()
-        keys, in_test = rows[key_name], pl.Series(self._in_test(rows))
-        if self.groups is None and keys.n_unique() < len(keys):
-            keys, key = (
-                rows.select(_with_occurrence(named(key_name))).to_series(),
-                _with_occurrence(key),
-            )
-        is_test = key.is_in(keys.filter(in_test).unique().implode())
-        self._lazy_parts += [frame.filter(~is_test), frame.filter(is_test)]
+        """A source may give its rows in another order each time, so a small one is read once."""
+        if not self._lazy_parts:
+            rows = LocalSource(frame).if_small()
+            parts = self._by_key(frame) if rows is None else [p.lazy() for p in self.parts(rows)]
+            self._lazy_parts += parts
         return self._lazy_parts
+
+    def _by_key(self, frame: pl.LazyFrame) -> list[pl.LazyFrame]:
+        """Know the test rows of a large source by their values."""
+        names, schema = self._columns(frame), frame.collect_schema()
+        keys = _row_keys(schema) if self.groups is None else [named(self.groups).hash()]
+        keyed = {unused_name(f"key{at}", schema): key for at, key in enumerate(keys)}
+        rows = only(frame.with_columns(**keyed), [*names, *keyed]).collect()
+        name = max(keyed, key=lambda name: rows[name].n_unique())  # the first of equals
+        key, known = keyed[name], pl.col(name)
+        if self.groups is None and rows[name].n_unique() < rows.height:
+            key, known = _with_occurrence(key), _with_occurrence(known)
+        test_keys = rows.select(known).to_series().filter(pl.Series(self._in_test(rows)))
+        is_test = key.is_in(test_keys.unique().implode())
+        return [frame.filter(~is_test), frame.filter(is_test)]
 
     def _in_test(self, rows: pl.DataFrame) -> Bools:
         classes, codes = Classes.of(self.target, column(rows, self.target), None)
@@ -103,6 +111,16 @@ class Split:
             if (gap := np.sum((shares - self.test_size) ** 2)) < least:
                 best, least = in_test, gap
         return best
+
+
+def _row_keys(schema: Schema) -> list[pl.Expr]:
+    """A hash of the row with floats rounded, as parallel sums vary in the last bits; and exact."""
+    exact = {name: named(name) for name, dtype in schema.items() if not dtype.is_object()}
+    rounded = {name: exact[name].cast(pl.Float32) for name in exact if schema[name].is_float()}
+    return [
+        pl.struct(part.alias(str(at)) for at, part in enumerate(parts.values())).hash()
+        for parts in (exact | rounded, exact)
+    ]
 
 
 def _with_occurrence(key: pl.Expr) -> pl.Expr:

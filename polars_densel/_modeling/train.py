@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from polars_densel._frames.columns import column
 from polars_densel._frames.source import Source
 from polars_densel._modeling.classifier import Classifier
+from polars_densel._modeling.features import mention_counters
 from polars_densel._modeling.model import Model
 from polars_densel._modeling.validation import Folds, Procedure
-from polars_densel.exceptions import DataError, OptionError, warn
-
-_LEAST_ROWS_FOR_COUNTER = 30
+from polars_densel._steps.select import Select
+from polars_densel.exceptions import DataError, OptionError, silenced
 
 
 def train(source: Source, procedure: Procedure, template: Any, *, tune: bool) -> Model:
@@ -26,17 +25,20 @@ def train(source: Source, procedure: Procedure, template: Any, *, tune: bool) ->
             "Pass a GridSearchCV as the estimator instead."
         )
     target = procedure.target
-    codes = procedure.check(source)
+    selects = any(isinstance(step, Select) for step in procedure.steps)
+    with silenced() if selects else nullcontext():  # a selection mentions the same things
+        codes = procedure.check(source)
     recipe, names, rows = procedure.learn(source)
     if not names:
         raise DataError(
             "No columns are left to train on. Use Select(k=...) to keep the best few whatever "
             "their scores; fit(...).explain() tells why each was dropped."
         )
-    _mention_counters(rows, names)
+    mention_counters(rows, names)
     folds = Folds.of(source, procedure, codes, None)
     templates = _candidates(template, len(names)) if tune else [template]
-    answers = folds.predict(procedure, templates)
+    with silenced():
+        answers = folds.predict(procedure, templates)
     tuning, best, predicted = (
         _tune(folds, target, templates, answers) if tune else (None, 0, answers[0])
     )
@@ -44,16 +46,6 @@ def train(source: Source, procedure: Procedure, template: Any, *, tune: bool) ->
     classifier = Classifier.fit(templates[best], rows, names, target)
     expected = validation.overall["ber"].item()
     return Model(recipe, expected, validation, classifier, procedure, templates[best], tuning)
-
-
-def _mention_counters(rows: pl.DataFrame, names: Sequence[str]) -> None:
-    for name in names if rows.height >= _LEAST_ROWS_FOR_COUNTER else ():
-        values = column(rows, name)
-        if values.dtype.is_integer() and values.is_sorted() and values.n_unique() == len(values):
-            warn(
-                f"Feature {name!r} rises with every row, like a row number or an ID. If the rows "
-                "are ordered by class it gives the answer away: drop it, or clean before splitting."
-            )
 
 
 def _candidates(template: Any, features: int) -> list[Any]:

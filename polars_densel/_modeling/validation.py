@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ from polars_densel._frames.columns import (
 from polars_densel._frames.source import LocalSource, Source
 from polars_densel._frames.work import progress
 from polars_densel._modeling.classifier import Classifier
+from polars_densel._modeling.features import mention_counters
+from polars_densel._modeling.fold_steps import InFold
 from polars_densel._modeling.split import group_codes
 from polars_densel._steps.base import Step
 from polars_densel._steps.clean import ROW_COUNTER, Clean, FittedClean, examine
@@ -123,8 +125,10 @@ class Folds:
         source = procedure.as_read(source)
         if count is None and len(codes) > _MOST_ROWS:
             picks = _subsample(codes, procedure.seed)
-            source, codes = source.then(_Rows(picks)), codes[picks]
+            source = source.then(_Rows(picks))
         rows, groups = source.collect(list(source.schema)), None
+        with silenced():
+            codes = procedure.check(LocalSource(rows))  # a source may give other rows each time
         largest = int(np.bincount(codes[codes >= 0]).max())
         if procedure.groups is not None:
             groups = group_codes(rows, procedure.groups, count or 2)
@@ -147,15 +151,20 @@ class Folds:
     def predict(self, procedure: Procedure, templates: Sequence[Any]) -> list[pl.Series]:
         """Each row's prediction by each estimator, with every step refitted in each fold."""
         answers: list[list[pl.Series]] = [[] for _ in templates]
+        labels = column(self.rows, procedure.target).unique().to_list()
+        steps = tuple(InFold(step, self.rows.columns, labels) for step in procedure.steps)
+        procedure, used = replace(procedure, steps=steps), set()
         for number in progress(np.unique(self.numbers), "Cross-validating", unit=" folds"):
             held_out = pl.Series(self.numbers == number)
             with silenced():
                 recipe, names, training = self._learn(procedure, self.rows.filter(~held_out))
+            used.update(names)
             testing = self.rows.filter(held_out)
             testing = recipe.transform(testing, [*names, procedure.target])
             for template, parts in zip(templates, answers, strict=True):
                 fitted = Classifier.fit(template, training, names, procedure.target)
                 parts.append(fitted.predict(testing, probabilities=False)[0])
+        mention_counters(self.rows, [name for name in self.rows.columns if name in used])
         back = np.argsort(np.argsort(self.numbers, kind="stable"))
         return [pl.concat(parts).gather(back) for parts in answers]
 
