@@ -12,9 +12,9 @@ import psutil
 
 
 def seconds(call, budget=2.0, most=15):
-    """The best of as many runs as fit in the budget, and of at least two unless they are slow."""
+    """The best of as many runs as fit in the budget, and of at least four unless they are slow."""
     times = []
-    while not times or (len(times) < most and sum(times) < budget * (3 if len(times) < 2 else 1)):
+    while not times or (len(times) < most and sum(times) < budget * (3 if len(times) < 4 else 1)):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

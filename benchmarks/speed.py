@@ -151,7 +151,7 @@ def extra_memory(call, table, peer, data):
     def prepare(rows):
         return PEERS[peer](rows)[0] if peer else lambda: CALLS[call](rows)
 
-    prepare(frame.head(500))()
+    prepare(frame.gather_every(frame.height // 499))()
     before, peak = measure.peak_megabytes(prepare(frame))
     return peak - before
 

@@ -17,8 +17,10 @@ from sklearn.utils import get_tags
 from polars_densel._arrays import Floats, Ints
 from polars_densel._frames.columns import column, is_text
 from polars_densel._frames.levels import encode, factorize
+from polars_densel._frames.work import in_parallel
 from polars_densel._modeling.features import Encoder
 
+_CHUNK_ROWS = 2**16
 _TREES = (RandomForestClassifier, ExtraTreesClassifier, DecisionTreeClassifier)
 
 
@@ -52,11 +54,21 @@ class Classifier:
     ) -> tuple[pl.Series, Floats | None]:
         if not rows.height:
             return self.labels.clear(), np.empty((0, len(self.labels))) if probabilities else None
-        matrix, trees = self.encoder.matrix(rows), isinstance(self.estimator, _TREES)
-        shares = self.estimator.predict_proba(matrix) if probabilities or trees else None
-        # A tree's prediction is its likeliest class, so it need not be asked twice.
-        codes = shares.argmax(1) if shares is not None and trees else self._codes(matrix)
-        return self.labels.gather(codes), shares if probabilities else None
+        matrix = self.encoder.matrix(rows)
+        # A forest has threads of its own; a lone tree borrows ours.
+        alone = isinstance(self.estimator, DecisionTreeClassifier)
+        chunks = np.array_split(matrix, len(matrix) // _CHUNK_ROWS + 1 if alone else 1)
+        answers = in_parallel(lambda chunk: self._answer(chunk, probabilities), chunks)
+        codes, shares = zip(*answers, strict=True)
+        return self.labels.gather(np.concatenate(codes)), np.vstack(
+            shares
+        ) if probabilities else None
+
+    def _answer(self, matrix: Floats, probabilities: bool) -> tuple[Ints, Any]:
+        if isinstance(self.estimator, _TREES):  # they predict their likeliest class, so ask once
+            shares = self.estimator.predict_proba(matrix)
+            return shares.argmax(1), shares if probabilities else None
+        return self._codes(matrix), self.estimator.predict_proba(matrix) if probabilities else None
 
     def _codes(self, matrix: Floats) -> Ints:
         answers = np.ravel(self.estimator.predict(matrix))

@@ -21,7 +21,7 @@ _MOST_INDICATORS = 100
 _LARGEST = 1e30
 """Trees work in Float32, and sum what they are given to look for infinities."""
 _LEAST_RISING_ROWS = 30
-_CHUNK_ROWS = 2**12
+_CHUNK_ROWS = 2**14
 
 
 @dataclass(frozen=True)
