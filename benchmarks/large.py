@@ -16,6 +16,7 @@ from pathlib import Path
 import inputs
 import measure
 import polars as pl
+import psutil
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import polars_densel as dn
@@ -103,15 +104,19 @@ def summary_megabytes(client, paths, step):
     return f"{sum(size for _, size in client.get_events('sizes')[before:]) / 2e6:.1f}"
 
 
+def pin(dask_worker):
+    """Polars reads on a thread of its own, so a worker left free uses more than one core."""
+    core = sorted(os.sched_getaffinity(0))[dask_worker.name]
+    for thread in psutil.Process().threads():
+        os.sched_setaffinity(thread.id, {core})
+
+
 def cluster(paths):
     os.environ["POLARS_MAX_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    measure.print_header("Step", "Workers", "s", "MB of summaries per file")
-    steps = {
-        "Select()": dn.Select(),
-        "Select(k=10)": dn.Select(k=10),
-        "Discretize()": dn.Discretize(),
-    }
-    for workers in (1, 2):
+    cases = [(dn.Select(), "free"), (dn.Select(), "one core each")]
+    cases += [(dn.Select(k=10), "one core each"), (dn.Discretize(), "one core each")]
+    seconds = {1: [], 2: []}
+    for workers, times in seconds.items():
         local = LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -122,12 +127,19 @@ def cluster(paths):
         )
         with local, Client(local) as client:
             dask.fit(client, paths[:2], dn.Select(k=1), target="target")  # loads the libraries
-            for name, step in steps.items():
-                seconds = measure.seconds(
-                    partial(dask.fit, client, paths, step, target="target"), 10, 2
-                )
-                sent = summary_megabytes(client, paths, step) if workers == 2 else "-"
-                measure.print_row(name, workers, f"{seconds:.1f}", sent)
+            for at, (step, _) in enumerate(cases):
+                if at == 1:
+                    client.run(pin)
+                fit = partial(dask.fit, client, paths, step, target="target")
+                times.append(measure.seconds(fit, most=1))
+            if workers == 2:
+                sizes = [summary_megabytes(client, paths, step) for step, _ in cases]
+    measure.print_header(
+        f"{len(paths)}M rows", "Workers", "s, one", "s, two", "Ratio", "MB per file"
+    )
+    for (step, cores), one, two, size in zip(cases, *seconds.values(), sizes, strict=True):
+        name = type(step).__name__ + "(k=10)" * bool(getattr(step, "k", None))
+        measure.print_row(name, cores, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}", size)
 
 
 def main():
@@ -145,7 +157,7 @@ def main():
             one_machine(paths, Path(folder, "output"), options.words)
         if options.words in ([], ["cluster"]):
             print()
-            cluster(paths)
+            cluster(paths[:8])
 
 
 if __name__ == "__main__":

@@ -151,7 +151,7 @@ def extra_memory(call, table, peer, data):
     def prepare(rows):
         return PEERS[peer](rows)[0] if peer else lambda: CALLS[call](rows)
 
-    prepare(frame.gather_every(frame.height // 499))()
+    prepare(frame.gather_every(frame.height // 499).cast({pl.selectors.enum(): pl.String}))()
     before, peak = measure.peak_megabytes(prepare(frame))
     return peak - before
 

@@ -151,7 +151,9 @@ class _ClusterSource(Source):
     files: list[_File]
     schema: Schema
 
-    def reduce(self, names: Sequence[str], summarise: Callable[[Batch], Summary]) -> Summary:
+    def reduce(
+        self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
+    ) -> Summary:
         submit = self.client.submit
         job = partial(_summarise, names=list(names), summarise=summarise)
         level = [submit(job, file, pure=False) for file in self.files]
@@ -175,7 +177,7 @@ class _ClusterSource(Source):
 
 def _summarise(file: _File, names: Sequence[str], summarise: Callable[[Batch], Summary]) -> Summary:
     start = file.number << _ROW_NUMBER_BITS
-    return file.use(lambda frame: LocalSource(frame, start, once=True).reduce(names, summarise))
+    return file.use(lambda frame: LocalSource(frame, start).reduce(names, summarise, last=True))
 
 
 def _merge(first: Summary, *later: Summary) -> Summary:

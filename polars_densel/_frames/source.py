@@ -49,8 +49,13 @@ class Source(ABC):
     """How large a summary may be before the columns are better shared among several passes."""
 
     @abstractmethod
-    def reduce(self, names: Sequence[str], summarise: Callable[[Batch], Summary]) -> Summary:
-        """One pass: summarise each batch of these columns, and merge the summaries in order."""
+    def reduce(
+        self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
+    ) -> Summary:
+        """One pass: summarise each batch of these columns, and merge the summaries in order.
+
+        `last` promises that no pass follows, so the rows are not worth keeping.
+        """
 
     @abstractmethod
     def then(self, step: Transform) -> Source:
@@ -64,18 +69,19 @@ class Source(ABC):
 class LocalSource(Source):
     """A frame in this process. A lazy one is streamed, and kept if it turns out to be small."""
 
-    def __init__(
-        self, frame: pl.DataFrame | pl.LazyFrame, start: int = 0, *, once: bool = False
-    ) -> None:
+    def __init__(self, frame: pl.DataFrame | pl.LazyFrame, start: int = 0) -> None:
         self.schema = dict(frame.collect_schema())
         self._frame = frame
         self._start = start
         self._kept: pl.DataFrame | None = None
-        self._room = 0 if once else _KEPT_BYTES
+        self._room = _KEPT_BYTES
         if isinstance(frame, pl.DataFrame):
             self._keep(frame)
 
-    def reduce(self, names: Sequence[str], summarise: Callable[[Batch], Summary]) -> Summary:
+    def reduce(
+        self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
+    ) -> Summary:
+        self._room *= not last
         summaries = map(summarise, self._batches(list(dict.fromkeys(names))))
         return functools.reduce(lambda so_far, later: so_far.merge(later), summaries)
 
@@ -143,5 +149,6 @@ class LocalSource(Source):
 
 
 def _bytes(rows: pl.DataFrame) -> float:
-    """The estimate counts the characters of text, but not the 16 bytes that point to each value."""
-    return rows.estimated_size() + 16 * rows.height * rows.dtypes.count(pl.String())
+    """Text costs 16 bytes a value beyond the estimate. No value counts for less than a float."""
+    text = 16 * rows.height * rows.dtypes.count(pl.String())
+    return max(rows.estimated_size() + text, 8 * rows.height * rows.width)

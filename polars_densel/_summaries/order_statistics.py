@@ -100,6 +100,8 @@ class _Search(NamedTuple):
     tied: bool
     """Whether the ends of the windows may repeat, and are to be counted instead of kept."""
     largest: int
+    floor: float
+    """How many of the largest distinct values are wanted, and a value that they are not below."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,11 @@ class Windows:
                 wanted |= up_to
             # Polars filters without a branch per value, and lets the other threads run.
             parts.append(pl.Series(chunk).filter(pl.Series(wanted)).to_numpy())
-        largest = _largest(values, search.largest) if search.largest else np.empty(0)
+        largest = (
+            _largest(values[values >= search.floor], search.largest)
+            if search.largest
+            else np.empty(0)
+        )
         return cls(finite, counts, Thinned(parts, 1, room).thinned(), largest, search.largest)
 
     def merge(self, later: Windows) -> Windows:
@@ -230,9 +236,17 @@ def _start(
     brackets = [_bracket(ordered, share, -_LARGEST, _LARGEST) for share in probabilities]
     windows = _disjoint(brackets)
     repeats = ordered.searchsorted(windows, "right") - ordered.searchsorted(windows)
-    scarce = np.count_nonzero(ordered[:-1] < ordered[1:]) < few
+    steps = ordered[:-1][ordered[:-1] < ordered[1:]]
+    scarce = len(steps) < few
     reaches_top = scarce or windows[-1, 1] >= ordered[-1]
-    return _Search(name, origin, windows, bool((repeats > 1).any()), few if reaches_top else 0)
+    return _Search(
+        name,
+        origin,
+        windows,
+        bool((repeats > 1).any()),
+        few if reaches_top else 0,
+        -np.inf if scarce else steps[-few],
+    )
 
 
 def _narrow(

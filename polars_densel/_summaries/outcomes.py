@@ -110,6 +110,7 @@ def count_outcomes(
             [column(batch.rows, name) for name in names],
             read_weights(batch.rows, weights),
         ),
+        last=True,
     )
     coded = outcomes.coded()
     labelled = coded.truth < len(coded.labels)
