@@ -20,9 +20,9 @@ def code_of(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=lambda p: p.name)
 def test_the_code_runs(page, tmp_path):
-    script = tmp_path / "page.py"
-    script.write_text("\n".join(code_of(page)), "utf-8")
-    command = [sys.executable, "-X", "utf8", "-W", "error::UserWarning", script]
+    # Not as a file: each worker process would run the whole page again, and rewrite its data.
+    script = "\n".join(code_of(page))
+    command = [sys.executable, "-X", "utf8", "-W", "error::UserWarning", "-c", script]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", check=False)
     assert done.returncode == 0, done.stderr
 
