@@ -20,14 +20,15 @@ from polars_densel.exceptions import (
 )
 
 if TYPE_CHECKING:
-    from polars_densel._modeling.model import Model
+    from polars_densel._bins.step import Discretize
+    from polars_densel._clean.step import Clean
+    from polars_densel._mca.step import MCA
+    from polars_densel._metrics.ber import challenge_score
+    from polars_densel._metrics.confusion import Confusion
+    from polars_densel._model.model import Model
     from polars_densel._namespace import DenselNamespace, densel
-    from polars_densel._steps.clean import Clean
-    from polars_densel._steps.discretize import Discretize
-    from polars_densel._steps.mca import MCA
-    from polars_densel._steps.recipe import Recipe
-    from polars_densel._steps.select import Select
-    from polars_densel._tables.errors import Confusion, challenge_score
+    from polars_densel._recipe.recipe import Recipe
+    from polars_densel._select.step import Select
 
 __version__ = "0.1.0"
 
@@ -54,15 +55,15 @@ __all__ = [
 
 # These load at first use, so that a program pays nothing for importing what it does not call.
 _HOMES = {
-    "Clean": "_steps.clean",
-    "Confusion": "_tables.errors",
+    "Clean": "_clean.step",
+    "Confusion": "_metrics.confusion",
     "DenselNamespace": "_namespace",
-    "Discretize": "_steps.discretize",
-    "MCA": "_steps.mca",
-    "Model": "_modeling.model",
-    "Recipe": "_steps.recipe",
-    "Select": "_steps.select",
-    "challenge_score": "_tables.errors",
+    "Discretize": "_bins.step",
+    "MCA": "_mca.step",
+    "Model": "_model.model",
+    "Recipe": "_recipe.recipe",
+    "Select": "_select.step",
+    "challenge_score": "_metrics.ber",
     "densel": "_namespace",
 }
 

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 # NumPy's stubs lose the element type in most arithmetic, so these inform the reader alone.
+Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[Any]

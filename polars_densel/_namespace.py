@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias
@@ -11,26 +12,33 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from polars_densel._frames.columns import Columns, Frame, named
-from polars_densel._frames.deferred import apply_lazily, learn_and_apply, tabulate
-from polars_densel._frames.options import check_count, check_number, check_seed
-from polars_densel._frames.source import LocalSource, Source
-from polars_densel._frames.weights import Weights, attach_weights
-from polars_densel._modeling.features import to_arrays
-from polars_densel._modeling.model import Model, Prediction, check_model
-from polars_densel._modeling.split import Split
-from polars_densel._scoring.ratios import ratio_table
-from polars_densel._steps.base import Step
-from polars_densel._steps.clean import Clean
-from polars_densel._steps.discretize import Discretize
-from polars_densel._steps.mca import MCA
-from polars_densel._steps.recipe import Recipe, check_steps, fit_recipe
-from polars_densel._steps.select import Count, Density, Select
-from polars_densel._tables.associations import burt_table, correlation_table
-from polars_densel._tables.densities import density_table
-from polars_densel._tables.errors import Confusion, ber_of_series, ber_table, confusion_of
-from polars_densel._tables.profile import profile_table
-from polars_densel._tables.stability import stability_table
+from polars_densel._bins.step import Discretize
+from polars_densel._clean.step import Clean
+from polars_densel._columns.lookup import Columns, entries_of
+from polars_densel._columns.options import check_count, check_number, check_seed
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.weights import Weights, attach_weights
+from polars_densel._density.densities import density_schema, density_table
+from polars_densel._density.ratios import ratio_schema, ratio_table
+from polars_densel._density.task import Task
+from polars_densel._describe.correlations import CORRELATION_SCHEMA, correlation_table
+from polars_densel._describe.profile import PROFILE_SCHEMA, profile_table
+from polars_densel._engine.frames import Frame, Schema, named
+from polars_densel._engine.plans import apply_lazily, learn_and_apply, tabulate
+from polars_densel._engine.source import LocalSource
+from polars_densel._mca.burt import BURT_SCHEMA, burt_table
+from polars_densel._mca.step import MCA
+from polars_densel._metrics.ber import ber_of_series, ber_schema, ber_table
+from polars_densel._metrics.confusion import Confusion, confusion_of
+from polars_densel._model.arrays import to_arrays
+from polars_densel._model.model import Model, Prediction, check_model
+from polars_densel._model.procedure import Procedure
+from polars_densel._model.split import Split
+from polars_densel._recipe.recipe import Recipe, check_steps, fit_recipe
+from polars_densel._recipe.step import Step
+from polars_densel._select.request import Request
+from polars_densel._select.stability import STABILITY_SCHEMA, stability_table
+from polars_densel._select.step import Count, Density
 from polars_densel.exceptions import OptionError
 
 if TYPE_CHECKING:
@@ -57,7 +65,7 @@ class DenselNamespace(Generic[Frame]):
 
         The options are those of `Clean`. `fit(Clean()).explain()` gives the reason for each drop.
         """
-        return _run(self._frame, Clean(max_missing=max_missing, keep=keep), None)
+        return _run(self._frame, Clean(max_missing=max_missing, keep=keep), Roles())
 
     def select(
         self,
@@ -75,17 +83,18 @@ class DenselNamespace(Generic[Frame]):
 
         The options are those of `Select`; `weights` may also be an expression or an array.
         """
-        frame, name = attach_weights(self._frame, weights)
-        step = Select(
+        request = Request.of(
+            self._frame,
+            target,
+            weights,
             threshold=threshold,
             k=k,
             focus=focus,
             columns=columns,
             keep=keep,
             density=density,
-            weights=name,
         )
-        return _run(frame, step, target)
+        return _run(request.frame, request.step, request.call)
 
     def discretize_quantiles(
         self,
@@ -99,7 +108,7 @@ class DenselNamespace(Generic[Frame]):
 
         The options are those of `Discretize`. Pass a numeric target in `keep`.
         """
-        return _run(self._frame, Discretize(columns, bins=bins, keep=keep, codes=codes), None)
+        return _run(self._frame, Discretize(columns, bins=bins, keep=keep, codes=codes), Roles())
 
     def mca(
         self,
@@ -112,14 +121,14 @@ class DenselNamespace(Generic[Frame]):
 
         The options are those of `MCA`. Pass the target in `keep`, or it becomes part of the axes.
         """
-        return _run(self._frame, MCA(columns, n_components=n_components, keep=keep), None)
+        return _run(self._frame, MCA(columns, n_components=n_components, keep=keep), Roles())
 
     def fit(self, *steps: Step, target: str | None = None) -> Recipe:
         """Learn the steps, each from the output of the one before. Reads the data at once.
 
         No step alters the target or uses it as a feature.
         """
-        return fit_recipe(LocalSource(self._frame), steps, target)
+        return fit_recipe(LocalSource(self._frame), steps, Roles(target))
 
     def apply(self, recipe: Recipe) -> Frame:
         """Apply a recipe, learning nothing.
@@ -140,7 +149,7 @@ class DenselNamespace(Generic[Frame]):
 
         Numbers stored as text are read as `clean` reads them.
         """
-        return tabulate(self._frame, profile_table)
+        return tabulate(self._frame, profile_table, lambda _: PROFILE_SCHEMA)
 
     def densities(
         self,
@@ -155,12 +164,8 @@ class DenselNamespace(Generic[Frame]):
         Where `point_mass` is true, `density` is the class's exact share at `x`, or at `level` for
         a category or missing. A class's `mass` sums to 1.
         """
-        return self._scored(
-            lambda step, source: density_table(step.task(source, target)),
-            weights,
-            columns=columns,
-            density=density,
-        )
+        request = Request.of(self._frame, target, weights, columns=columns, density=density)
+        return _scored(request.describing_all(), density_table, density_schema)
 
     def area_ratios(
         self,
@@ -175,12 +180,8 @@ class DenselNamespace(Generic[Frame]):
         One row for each `feature` and ordered pair of `class` and `other`, with the `ratio` and the
         level that `chance` alone can reach.
         """
-        return self._scored(
-            lambda step, source: ratio_table(step.task(source, target)),
-            weights,
-            columns=columns,
-            density=density,
-        )
+        request = Request.of(self._frame, target, weights, columns=columns, density=density)
+        return _scored(request.describing_all(), ratio_table, ratio_schema)
 
     def rank(
         self, target: str, *, k: Count = None, weights: Weights = None, **options: Any
@@ -191,9 +192,8 @@ class DenselNamespace(Generic[Frame]):
         `k`, the chosen columns come first, with their `order`, their `gain` and the pair they help.
         Takes the options of `select`.
         """
-        return self._scored(
-            lambda step, source: step.rank(step.task(source, target)), weights, k=k, **options
-        )
+        request = Request.of(self._frame, target, weights, k=k, **options)
+        return _scored(request, request.step.rank, request.step.rank_schema)
 
     def stability(
         self,
@@ -212,19 +212,25 @@ class DenselNamespace(Generic[Frame]):
         """
         check_count("resamples", resamples, 2)
         check_seed(seed)
-        return self._scored(
-            lambda step, source: stability_table(source, target, step, resamples, groups, seed),
-            weights,
-            **options,
+        request = Request.of(self._frame, target, weights, **options)
+        request = replace(request, call=replace(request.call, groups=groups))
+        return _scored(
+            request,
+            lambda task: stability_table(task, request.step, resamples, groups, seed),
+            lambda _: STABILITY_SCHEMA,
         )
 
     def burt(self, columns: Columns | None = None) -> Frame:
         """The `count` of rows with each two levels: `column`, `level`, `other`, `other_level`."""
-        return tabulate(self._frame, partial(burt_table, columns=columns))
+        compute = partial(burt_table, columns=None if columns is None else entries_of(columns))
+        return tabulate(self._frame, compute, lambda _: BURT_SCHEMA)
 
     def correlations(self, columns: Columns | None = None) -> Frame:
         """Pearson's `correlation` of `column` and `other`, over `n` rows with both finite."""
-        return tabulate(self._frame, partial(correlation_table, columns=columns))
+        compute = partial(
+            correlation_table, columns=None if columns is None else entries_of(columns)
+        )
+        return tabulate(self._frame, compute, lambda _: CORRELATION_SCHEMA)
 
     def ber(
         self, truth: str, predicted: str, *, by: Columns | None = None, weights: Weights = None
@@ -234,7 +240,12 @@ class DenselNamespace(Generic[Frame]):
         One row, or one for each group of `by`. A missing prediction is an error.
         """
         frame, name = attach_weights(self._frame, weights)
-        return tabulate(frame, lambda source: ber_table(source, truth, predicted, by, name))
+        keys = () if by is None else entries_of(by)
+        return tabulate(
+            frame,
+            lambda source: ber_table(source, truth, predicted, keys, name),
+            partial(ber_schema, by=keys),
+        )
 
     def confusion(self, truth: str, predicted: str) -> Confusion:
         """The confusion table and its statistics. Reads the data at once."""
@@ -247,11 +258,12 @@ class DenselNamespace(Generic[Frame]):
     ) -> tuple[Frame, Frame]:
         """A training and a test part, each class shared alike, rows in their order.
 
+        Which part a row goes to depends on the seed and on the rows' values, not on their order.
         With `groups`, every group falls wholly in one part.
         """
         check_number("test_size", test_size, 0.001, 0.999)
         check_seed(seed)
-        return Split(target, test_size, groups, seed).parts(self._frame)
+        return Split(Roles(target, groups=groups), test_size, seed).parts(self._frame)
 
     def to_arrays(self, target: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
         """`X` (Float64; NaN where missing, codes for an Enum) and `y`. Reads the data at once."""
@@ -279,7 +291,7 @@ class DenselNamespace(Generic[Frame]):
         groups
             A column whose groups stay whole in cross-validation. It is never a feature.
         """
-        from polars_densel._modeling.train import train
+        from polars_densel._model.train import train
 
         procedure, template = _procedure(target, steps, estimator, groups, seed)
         return train(LocalSource(self._frame), procedure, template, tune=tune)
@@ -304,11 +316,15 @@ class DenselNamespace(Generic[Frame]):
 
         With `groups`, a group falls wholly in one fold, and that column is never a feature.
         """
-        from polars_densel._modeling.validation import cross_val_table
+        from polars_densel._model.validation import cross_val_schema, cross_val_table
 
         check_count("folds", folds, 2)
         procedure, template = _procedure(target, steps, estimator, groups, seed)
-        return tabulate(self._frame, lambda rows: cross_val_table(rows, procedure, template, folds))
+        return tabulate(
+            self._frame,
+            lambda rows: cross_val_table(rows, procedure, template, folds),
+            partial(cross_val_schema, procedure),
+        )
 
     def improve(self, model: Model, focus: Any = None) -> Model:
         """A new model with columns added for one class, by default the weakest.
@@ -317,7 +333,7 @@ class DenselNamespace(Generic[Frame]):
         cross-validation, they lower that class's error without raising the BER. See
         `Model.changes`.
         """
-        from polars_densel._modeling.improve import improve
+        from polars_densel._model.improve import improve
 
         check_model(model)
         return improve(LocalSource(self._frame), model, focus)
@@ -347,14 +363,7 @@ class DenselNamespace(Generic[Frame]):
         """
         from polars_densel._report import write_report
 
-        frame, name = attach_weights(self._frame, weights)
-        return write_report(frame, target, Path(path), model, Select.of(weights=name, **options))
-
-    def _scored(
-        self, compute: Callable[[Select, Source], pl.DataFrame], weights: Weights, **options: Any
-    ) -> Frame:
-        frame, name = attach_weights(self._frame, weights)
-        return tabulate(frame, partial(compute, Select.of(weights=name, **options)))
+        return write_report(Request.of(self._frame, target, weights, **options), Path(path), model)
 
 
 class DenselExprNamespace:
@@ -376,15 +385,28 @@ def densel(frame: Frame) -> DenselNamespace[Frame]:
     return DenselNamespace(frame)
 
 
-def _run(frame: Frame, step: Step, target: str | None) -> Frame:
-    return learn_and_apply(frame, lambda source: fit_recipe(source, [step], target))
+def _run(frame: Frame, step: Step, roles: Roles) -> Frame:
+    return learn_and_apply(frame, lambda source: fit_recipe(source, [step], roles))
+
+
+def _scored(
+    request: Request[Frame],
+    compute: Callable[[Task], pl.DataFrame],
+    schema_for_labels: Callable[[pl.DataType], Schema],
+) -> Frame:
+    return tabulate(
+        request.frame,
+        lambda source: compute(request.task(source)),
+        lambda schema: schema_for_labels(request.label_type(schema)),
+    )
 
 
 def _procedure(
     target: str, steps: Sequence[Step], estimator: Estimator, groups: str | None, seed: int
-) -> tuple[Any, Any]:
-    from polars_densel._modeling.defaults import template_of
-    from polars_densel._modeling.validation import Procedure
+) -> tuple[Procedure, Any]:
+    from polars_densel._model.defaults import template_of
 
     check_seed(seed)
-    return Procedure(target, check_steps(steps), groups, seed), template_of(estimator, seed)
+    return Procedure(Roles(target, groups=groups), check_steps(steps), seed), template_of(
+        estimator, seed
+    )

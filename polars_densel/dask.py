@@ -16,11 +16,13 @@ from typing import Any, TypeAlias, TypeVar
 
 import polars as pl
 
-from polars_densel._frames.columns import Schema, only
-from polars_densel._frames.source import Batch, LocalSource, Source, Summary, Transform
-from polars_densel._frames.work import pieces, progress
-from polars_densel._steps.base import Step
-from polars_densel._steps.recipe import Recipe, fit_recipe
+from polars_densel._columns.roles import Roles
+from polars_densel._engine.frames import Schema, only
+from polars_densel._engine.progress import progress
+from polars_densel._engine.source import Batch, LocalSource, Source, Summary, Transform
+from polars_densel._engine.threads import pieces
+from polars_densel._recipe.recipe import Recipe, fit_recipe
+from polars_densel._recipe.step import Step
 from polars_densel.exceptions import ColumnError, DataError, OptionError
 
 try:
@@ -56,7 +58,7 @@ def fit(
     schema = _common_schema(files, schemas)
     present = [file for file, own in zip(files, schemas, strict=True) if own is not None]
     source = _ClusterSource(client, [replace(file, schema=schema) for file in present], schema)
-    return fit_recipe(source, steps, target)
+    return fit_recipe(source, steps, Roles(target))
 
 
 def apply(

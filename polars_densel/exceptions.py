@@ -44,6 +44,13 @@ class DataError(DenselError):
     def no_rows(cls) -> "DataError":
         return cls("The table has no rows. Check the source, and any filter before this call.")
 
+    @classmethod
+    def read_once(cls) -> "DataError":
+        return cls(
+            "The source gave rows once and none when it was read again, as a stream does. "
+            "Collect it, or write it to a file, before this call."
+        )
+
 
 class LimitError(DenselError):
     """The input is past a stated limit."""

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 import polars_densel as dn
-from polars_densel._frames import source
+from polars_densel._engine import source
 
 
 def small_batches(rows):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import labelled
 
 import polars_densel as dn
-from polars_densel._summaries import order_statistics
+from polars_densel._bins import order_statistics
 
 
 def binned(on, values, **options):

@@ -5,13 +5,16 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 import polars as pl
+import polars.selectors as cs
 import pytest
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 from support import labelled, small_batches
 
 import polars_densel as dn
+from polars_densel.estimators import DensitySelector
 
 FRAME = labelled().with_columns(guess=pl.col("y").reverse())
 RECIPE = FRAME.densel.fit(dn.Select(), dn.Discretize(), target="y")
@@ -38,7 +41,8 @@ def watched(frame):
     scans = []
 
     def scan(columns, predicate, rows, _batch_size):
-        scans.append(set(columns or frame.columns))
+        if rows != 1:  # one row is asked for, to see that the source can be read again
+            scans.append(set(columns or frame.columns))
         part = frame.head(rows) if rows is not None else frame
         part = part if predicate is None else part.filter(predicate)
         yield part.select(columns or frame.columns)
@@ -155,11 +159,12 @@ import polars as pl
 import polars_densel
 
 USES = [
-    lambda plan: plan.collect_schema(),
+    lambda plan: plan.clone().collect_schema(),
     lambda plan: plan.collect(),
     lambda plan: plan.explain(),
     lambda plan: plan.head(1).collect(),
     lambda plan: plan.densel.profile().collect(),
+    lambda plan: plan.densel.split("y")[0].collect(),
 ]
 rows = pl.DataFrame({"x": [0, 9] * 20, "same": 1, "y": ["a", "b"] * 20})
 for first, second, derived in itertools.product(USES, USES, [False, True]):
@@ -183,5 +188,85 @@ for first, second, derived in itertools.product(USES, USES, [False, True]):
 """
 
 
-def test_two_threads_can_use_the_very_same_plan():
+def test_two_threads_can_share_a_plan_if_they_clone_it_to_ask_its_schema():
     subprocess.run([sys.executable, "-c", THREADS], check=True, timeout=120)
+
+
+def stream(frame):
+    """A source that gives its rows once, and then none."""
+    return pl.scan_arrow_c_stream(frame.to_arrow().to_reader(50))
+
+
+@pytest.mark.parametrize("schema_first", [False, True])
+def test_a_small_stream_loses_no_rows(schema_first):
+    def steps(frame):
+        return chain(frame.densel.clean().filter(pl.col("noise") > -1))
+
+    plan = steps(stream(FRAME))
+    if schema_first:
+        plan.collect_schema()
+    assert_frame_equal(plan.collect(), steps(FRAME))
+    assert_frame_equal(stream(FRAME).densel.rank("y").collect(), FRAME.densel.rank("y"))
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda d: d.clean().collect(),
+        lambda d: d.rank("y").collect(),
+        lambda d: d.discretize_quantiles().collect(),
+        lambda d: d.split("y")[0].collect(),
+        lambda d: d.train("y", estimator="tree"),
+    ],
+)
+def test_a_stream_too_large_to_hold_is_refused(use):
+    with small_batches(100), pytest.raises(dn.DataError, match=r"[Cc]ollect"):
+        use(stream(FRAME).densel)
+
+
+def test_a_stream_of_which_some_columns_were_not_read_is_refused():
+    with pytest.raises(dn.DataError, match="gave rows once"):
+        stream(FRAME).densel.discretize_quantiles("signal").collect()
+
+
+def test_a_table_and_a_split_follow_their_source_and_a_step_keeps_what_it_learned(tmp_path):
+    path = tmp_path / "rows.csv"
+    FRAME.write_csv(path)
+    verbs = pl.scan_csv(path).densel
+    table, (train, _), step = verbs.rank("y"), verbs.split("y"), verbs.select("y")
+    assert (table.collect()["feature"][0], train.collect().height) == ("signal", 210)
+    chosen = step.collect().columns
+    FRAME.head(100).with_columns(signal="noise", noise="signal").write_csv(path)
+    assert (table.collect()["feature"][0], train.collect().height) == ("noise", 70)
+    assert (step.collect().columns, step.collect().height) == (chosen, 100)
+
+
+@every_verb
+def test_a_result_is_a_plain_lazy_frame(verb):
+    assert vars(verb(FRAME.lazy().densel)).keys() == vars(FRAME.lazy()).keys()
+
+
+def test_later_changes_to_an_option_do_not_reach_the_plan():
+    names, weights, verbs = ["signal"], np.ones(FRAME.height), FRAME.lazy().densel
+    plans = [verbs.correlations(names), verbs.rank("y", columns=names, weights=weights)]
+    plans.append(verbs.discretize_quantiles(name for name in names).select(cs.enum()))
+    names.append("noise")
+    weights[:] = -1
+    assert [plan.collect().height for plan in plans[:2]] == [1, 1]
+    assert plans[2].collect().columns == ["signal"]
+
+
+def test_values_given_apart_are_not_paired_with_rows_of_no_fixed_order():
+    unordered = FRAME.lazy().sort(pl.col("noise").shuffle())
+    with pytest.raises(dn.DataError, match="weights cannot be paired"):
+        unordered.densel.rank("y", weights=np.arange(300)).collect()
+    with pytest.raises(dn.DataError, match="y cannot be paired"):
+        DensitySelector().fit(unordered.drop("y"), FRAME["y"])
+
+
+def test_plain_conversions_call_no_python():
+    gappy = FRAME.with_columns(pl.col("noise").replace(FRAME["noise"][0], np.nan))
+    recipe = gappy.densel.fit(dn.Clean())
+    plan = gappy.lazy().cast({"coin": pl.Boolean}).densel.apply(recipe)
+    assert "python" not in plan.explain().lower()
+    assert_frame_equal(plan.collect(), gappy.densel.apply(recipe))

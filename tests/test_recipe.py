@@ -1,5 +1,6 @@
 """Applying recipes to new data, and saving them."""
 
+import hashlib
 import json
 from datetime import date, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from polars.testing import assert_frame_equal
 from support import labelled
 
 import polars_densel as dn
+from polars_densel._recipe import migrations
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SAVED = FIXTURES / "recipe-v1.json"
@@ -204,3 +206,52 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
         training().densel.fit(dn.Clean()).save(path)
     assert path.read_bytes() == SAVED.read_bytes()
     assert list(tmp_path.iterdir()) == [path]
+
+
+def rewritten(folder, change):
+    """The saved recipe after a change, with the checksum that the format describes."""
+    content = json.loads(SAVED.read_bytes())
+    del content["checksum"]
+    change(content)
+    compact = json.dumps(content, separators=(",", ":"))
+    path = folder / "recipe.json"
+    path.write_text(
+        json.dumps(content | {"checksum": hashlib.sha256(compact.encode()).hexdigest()})
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("at", "fields", "message"),
+    [
+        (0, {"columns": ["x"]}, "'columns' of the clean step"),
+        (0, {"parsed": {"x": "dot"}}, "'parsed' of the clean step"),
+        (0, {"extra": 1}, "'extra' of the clean step"),
+        (0, {"columns": {"x": "dtype_to_ffiname"}}, "is no type"),
+        (0, {"step": "os:system"}, "no kind of step"),
+        (1, {"scores": {"x": "high"}}, "'scores' of the select step"),
+        (1, {"selected": ["absent"]}, "do not agree"),
+        (2, {"codes": 1}, "'codes' of the discretize step"),
+        (2, {"labels": {}}, "do not agree"),
+        (3, {"axes": [[float("nan")]]}, "'axes' of the mca step"),
+        (3, {"counts": [1]}, "do not agree"),
+    ],
+)
+def test_fields_are_checked_even_if_the_checksum_is_right(tmp_path, at, fields, message):
+    path = rewritten(tmp_path, lambda content: content["steps"][at].update(fields))
+    with pytest.raises(dn.RecipeError, match=message):
+        dn.Recipe.load(path)
+
+
+def test_an_older_file_goes_through_every_migration_and_a_current_one_through_none(
+    tmp_path, monkeypatch
+):
+    def suffix(letter):
+        return lambda content: content | {"target": content["target"] + letter}
+
+    target = dn.Recipe.load(SAVED).target
+    monkeypatch.setattr(
+        migrations, "MIGRATIONS", [*migrations.MIGRATIONS, suffix("2"), suffix("3")]
+    )
+    dn.Recipe.load(SAVED).save(tmp_path / "recipe.json")
+    assert dn.Recipe.load(tmp_path / "recipe.json").target == target + "23"

@@ -1,4 +1,7 @@
+import pickle
 from contextlib import nullcontext
+from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -89,3 +92,81 @@ def test_lazy_parts_do_not_overlap_when_sums_vary_in_their_last_bits():
     means = rows.group_by("g").agg(pl.mean("v")).with_columns(y=pl.col("g") % 3)
     train, test = (part.collect()["g"] for part in means.densel.split("y"))
     assert (sorted([*train, *test]), len(test)) == (list(range(90)), 27)
+
+
+def ids(part):
+    return sorted(part.lazy().collect()["id"])
+
+
+@pytest.mark.parametrize("groups", [None, "*"])
+def test_the_order_of_rows_and_columns_plays_no_part(frame, groups):
+    expected = ids(frame.densel.split("y", groups=groups, seed=5)[1])
+    other = frame.lazy().sort(pl.col("id").shuffle()).select(pl.nth(2, 1, 0))
+    train, test = other.densel.split("y", groups=groups, seed=5)
+    assert ids(pickle.loads(pickle.dumps(test))) == ids(test) == expected
+    assert sorted([*ids(pickle.loads(pickle.dumps(train))), *expected]) == list(range(1000))
+
+
+def test_a_seeded_split_is_the_same_with_any_version_of_anything():
+    rows = pl.DataFrame({"id": range(20), "y": ["a", "é"] * 10}).with_columns(
+        x=pl.col("id") / 8, day=date(2024, 2, 29), price=Decimal("1.50"), nothing=None
+    )
+    assert ids(rows.densel.split("y", seed=7)[1]) == [1, 2, 4, 10, 15, 17]
+
+
+@pytest.mark.parametrize(
+    "telling",
+    [
+        pl.col("id").cast(pl.String).cast(pl.Categorical),
+        pl.col("id").cast(pl.String).cast(pl.Binary),
+        pl.col("id").cast(pl.Int128) + 2**100,
+        pl.col("id") * 1e-3 + 1e9,
+        pl.col("id") * 1e300,
+        pl.struct(a=pl.lit(1), b="id"),
+        pl.concat_list(pl.col("id") // 30, pl.col("id") % 30),
+        pl.concat_arr(pl.col("id") // 30, pl.col("id") % 30),
+    ],
+    ids=str,
+)
+def test_rows_are_told_apart_by_a_column_of_any_type(frame, telling):
+    rows = frame.select("y", x=telling, at=pl.col("id").cast(pl.Float64).shuffle(0))
+    parts = rows.lazy().sort(pl.col("at").shuffle()).drop("at").densel.split("y")
+    train, test = (set(map(str, part.collect()["x"].to_list())) for part in parts)
+    assert (len(train), len(test), len(train | test)) == (700, 300, 1000)
+
+
+def test_copies_of_a_row_go_to_both_parts_in_any_order(frame):
+    rows = frame.select("y", flag=pl.col("id") % 2)
+    counts = [
+        order.densel.split("y")[1].lazy().group_by("y", "flag").len().sort("y", "flag").collect()
+        for order in (rows, rows.reverse(), rows.lazy().sort(pl.col("y").shuffle()))
+    ]
+    assert counts[0].equals(counts[1])
+    assert counts[0].equals(counts[2])
+    assert counts[0].filter(y="a")["len"].to_list() == pytest.approx([120, 120], abs=25)
+
+
+@pytest.mark.parametrize("groups", [None, "*"])
+def test_a_source_that_changes_between_reads_is_refused(frame, groups):
+    changing = frame.lazy().filter(pl.row_index().shuffle() < 900)
+    with pytest.raises(dn.DataError, match="could overlap"):
+        changing.densel.split("y", groups=groups)[0].collect()
+
+
+def test_polars_calls_after_a_lazy_split(frame):
+    eager, lazy = frame.densel.split("y")[0], frame.lazy().densel.split("y")[0]
+    for later in (
+        lambda part: part.head(400).filter(y="b").select("id"),
+        lambda part: part.filter(y="b").head(90),
+        lambda part: part.select(pl.len()),
+    ):
+        assert_frame_equal(later(lazy).collect(), later(eager))
+
+
+def test_seeded_folds_and_their_predictions_follow_the_rows(frame):
+    def folds(rows):
+        found = rows.densel.cross_val_predict("y", estimator="tree", folds=3)
+        return found.with_columns(rows["id"]).sort("id")
+
+    rows = frame.with_columns(pl.col("id").shuffle(0))
+    assert_frame_equal(folds(rows.sort("y", "id")), folds(rows))

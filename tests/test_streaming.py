@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from support import Verbs, eagerly, labelled, small_batches, streamed, unwarned
 
 import polars_densel as dn
-from polars_densel._summaries import order_statistics
+from polars_densel._bins import order_statistics
 
 
 def mixed(rows, seed=0):

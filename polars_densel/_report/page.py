@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import altair as alt
 import jinja2
-import polars as pl
 import vl_convert
 
-from polars_densel._frames.source import LocalSource
-from polars_densel._modeling.model import Model
-from polars_densel._report.findings import SUSPICIOUS_RATIO, Findings, confusion_on
-from polars_densel._steps.select import Select
+from polars_densel._engine.source import LocalSource
+from polars_densel._model.findings import SUSPICIOUS_RATIO, Findings, confusion_on
+from polars_densel._model.model import Model
+from polars_densel._select.request import Request
 from polars_densel.plot._class_grids import COLUMNS, confusion_chart, pair_chart
 from polars_densel.plot._densities import PANELS, density_chart
 from polars_densel.plot._rankings import ranking_chart
@@ -22,15 +22,10 @@ _MOST_LISTED = 60
 _MOST_CLASSES_DRAWN = 40
 
 
-def write_report(
-    frame: pl.DataFrame | pl.LazyFrame,
-    target: str,
-    path: Path,
-    model: Model | None,
-    select_step: Select,
-) -> Path:
-    source = LocalSource(frame)
-    findings = Findings.of(source, target, select_step)
+def write_report(request: Request[Any], path: Path, model: Model | None) -> Path:
+    source = LocalSource(request.frame)
+    findings = Findings.of(source, request)
+    target = findings.task.target
     charts = _column_charts(findings) if findings.ranking.height else {}
     on_frame = None if model is None else confusion_on(source, target, model)
     if model is not None and on_frame is not None and len(findings.classes) <= _MOST_CLASSES_DRAWN:

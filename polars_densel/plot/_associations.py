@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._summaries.burt import Burt
+from polars_densel._mca.burt import Burt
 from polars_densel.plot._text import brief, chart_of, counted, heading, lookup, marked_axis
 
 _MOST_CELLS = 20_000
@@ -29,10 +29,6 @@ def correlation_chart(correlations: pl.DataFrame) -> alt.Chart:
 
 def burt_chart(burt: Burt) -> alt.Chart:
     """Raw counts would show only which levels are common, so colour is the excess over chance."""
-    shares = burt.counts.diagonal() / burt.rows
-    spread = np.sqrt(shares * (1 - shares))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        values = (burt.counts / burt.rows - np.outer(shares, shares)) / np.outer(spread, spread)
     levels = burt.labels()
     names = [f"{brief(name)} = {brief(level)}" for name in levels for level in levels[name]]
     marks: dict[float, str] = dict(enumerate(names))
@@ -44,7 +40,7 @@ def burt_chart(burt: Burt) -> alt.Chart:
         f"{len(names):,} levels of {counted(len(levels), len(levels), 'column')}. Two levels are "
         "red if they share more rows than chance gives, and blue if fewer."
     )
-    return _matrix(values, burt.counts, names, marks, ("Burt table", note))
+    return _matrix(burt.correlations(), burt.counts, names, marks, ("Burt table", note))
 
 
 def _cell_size(cells: int) -> float:

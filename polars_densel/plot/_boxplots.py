@@ -7,37 +7,28 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_densel._frames.columns import Columns, is_quantity, working_columns
-from polars_densel._frames.source import Source
-from polars_densel._summaries.order_statistics import Quantiles, exact_quantiles
-from polars_densel.exceptions import ColumnError, DataError
+from polars_densel._bins.order_statistics import Quantiles
+from polars_densel._describe.profile import FIVE_NUMBERS
+from polars_densel._engine.frames import Schema
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
 from polars_densel.plot._text import brief, chart_of, heading, named_axis, shown, value_labels
 
-_SUMMARY = {"min": 0, "q25": 0.25, "median": 0.5, "q75": 0.75, "max": 1}
 _REACH_IQRS = 4
 _STRIP_ROWS = 30
 _MOST_STRIPS = 4
 _WIDTH = 150
 
 
-def boxplot_chart(source: Source, columns: Columns | None) -> alt.HConcatChart:
-    remedy = "Box plots need numbers; clean() reads numbers stored as text."
-    names, _ = working_columns(source.schema, columns, (), is_quantity, remedy)
-    if not names:
-        raise ColumnError(f"There are no numeric columns to draw. {remedy}")
-    found = exact_quantiles(source, names, np.array(list(_SUMMARY.values())), few=1)
-    if not any(len(one.values) for one in found.values()):
-        raise DataError("The numeric columns hold no finite values. Check any filter before this.")
-    boxes = [_box(name, found[name], source.schema[name]) for name in names]
-    strips = min(math.ceil(len(names) / _STRIP_ROWS), _MOST_STRIPS)
+def boxplot_chart(summaries: dict[str, Quantiles], schema: Schema) -> alt.HConcatChart:
+    boxes = [_box(name, quantiles, schema[name]) for name, quantiles in summaries.items()]
+    strips = min(math.ceil(len(boxes) / _STRIP_ROWS), _MOST_STRIPS)
     table = pl.DataFrame(boxes, infer_schema_length=None)
     title = heading(
         "The spread of each column",
         "Each on its own scale, from its minimum to its maximum. The box holds the middle half",
         "of the values and is cut at the median; an arrow stands for a tail too long to draw.",
     )
-    parts = [_strip(rows) for rows in table.iter_slices(math.ceil(len(names) / strips))]
+    parts = [_strip(rows) for rows in table.iter_slices(math.ceil(len(boxes) / strips))]
     return alt.HConcatChart(hconcat=parts, title=title, spacing=28)
 
 
@@ -54,7 +45,7 @@ def _box(name: str, quantiles: Quantiles, dtype: pl.DataType) -> dict[str, Any]:
     places = (marks - low) / (high - low) if high > low else np.full(5, 0.5)
     return {
         "column": shown(name),
-        **dict(zip(_SUMMARY, labels, strict=True)),
+        **dict(zip(FIVE_NUMBERS, labels, strict=True)),
         **dict(zip(("start", "left", "middle", "right", "end"), places.tolist(), strict=True)),
         "cut_below": bool(least < low),
         "cut_above": bool(most > high),
@@ -64,7 +55,7 @@ def _box(name: str, quantiles: Quantiles, dtype: pl.DataType) -> dict[str, Any]:
 def _strip(rows: pl.DataFrame) -> alt.LayerChart:
     room = 12 + 5.5 * max(map(len, rows["min"]))
     names = named_axis(map(brief, rows["column"]), labelPadding=room + 6, labelFontWeight="bold")
-    tips = [f"{name}:N" for name in ("column", *_SUMMARY)]
+    tips = [f"{name}:N" for name in ("column", *FIVE_NUMBERS)]
     base = chart_of(rows.with_row_index("row")).encode(alt.Y("row:O", axis=names), tooltip=tips)
     start = alt.X("start:Q", axis=None).scale(domain=[0, 1])
     layers = [

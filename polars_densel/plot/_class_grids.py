@@ -6,37 +6,14 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_densel._frames.levels import encode
-from polars_densel._tables.errors import Confusion
+from polars_densel._density.pairs import best_of_pairs
+from polars_densel._metrics.confusion import Confusion
 from polars_densel.plot._colours import INK
 from polars_densel.plot._text import brief, chart_of, counted, heading, named_axis, shown, versus
 
 COLUMNS = 25
 PAIRS = 28
 _BLUES = ["#f4f7fa", "#1c4670"]
-
-
-def unordered_pairs(ratios: pl.DataFrame, threshold: float) -> pl.DataFrame:
-    """One row for each `feature` and `pair`, with the larger of its two ratios.
-
-    A `ratio` above the threshold either `separates` or, if chance can reach it, is `doubtful`.
-    """
-    labels = ratios["class"].unique(maintain_order=True)
-    first, second = np.sort([encode(ratios[side], labels) for side in ("class", "other")], axis=0)
-    pairs = ratios.with_columns(pair=first * len(labels) + second).group_by(
-        "feature", "pair", maintain_order=True
-    )
-    table = pairs.agg(pl.col("class", "other").first(), pl.col("ratio", "chance").max())
-    ratio = pl.col("ratio").fill_null(0)
-    high, real = ratio > threshold, ratio > pl.col("chance").fill_null(0)
-    return table.with_columns(ratio, separates=high & real, doubtful=high & ~real)
-
-
-def best_of_pairs(pairs: pl.DataFrame) -> pl.DataFrame:
-    """For each pair, the row of its best column; the hardest pair first."""
-    ordered = pairs.sort("separates", "ratio", descending=True, maintain_order=True)
-    best = ordered.unique("pair", keep="first")
-    return best.sort("separates", pl.col("ratio").round(9), "pair")
 
 
 def _grid(

@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._scoring.distributions import Distributions, Shape
-from polars_densel._scoring.estimate import estimate, layout_sample
-from polars_densel._scoring.task import Task
+from polars_densel._density.distributions import Distributions, Shape
+from polars_densel._density.estimate import estimate, layout_sample
+from polars_densel._density.task import Task
 from polars_densel.exceptions import silenced
 from polars_densel.plot._colours import ClassStyle
 from polars_densel.plot._text import (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import altair as alt
@@ -11,11 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._frames.columns import column
-from polars_densel._frames.levels import encode
-from polars_densel._frames.source import Batch, Source
-from polars_densel._steps.mca import FittedMCA
-from polars_densel._summaries.sample import draw_sample
+from polars_densel._mca.step import FittedMCA
 from polars_densel.plot._colours import CHOSEN, INK, MUTED, ClassStyle
 from polars_densel.plot._text import brief, chart_of, heading, shown
 
@@ -56,35 +51,6 @@ def _cut_offs(mca: FittedMCA) -> list[alt.Chart]:
         layers.append(line.mark_rule(color=INK, strokeDash=[4, 3]))
         layers.append(label.encode(x=alt.value("width"), text="text:N"))
     return layers
-
-
-@dataclass(frozen=True)
-class _Totals:
-    sums: Floats
-
-    def merge(self, later: _Totals) -> _Totals:
-        return _Totals(self.sums + later.sums)
-
-
-def class_centres(
-    projected: Source, target: str, mca: FittedMCA, axes: Sequence[int]
-) -> pl.DataFrame:
-    """Each `class` at the `x` and `y` that it would have as a level which took no part."""
-    classes = draw_sample(projected, [], target=target, rows=1).classes
-    classes.check()
-    names = [mca.names[axis - 1] for axis in axes]
-
-    def summarise(batch: Batch) -> _Totals:
-        codes = encode(column(batch.rows, target), classes.labels)
-        parts = [None, *(batch.rows[name].to_numpy() for name in names)]
-        return _Totals(np.array([np.bincount(codes, part, len(classes) + 1) for part in parts]))
-
-    rows, *sums = projected.reduce([target, *names], summarise).sums[:, :-1]
-    x, y = (
-        total / np.maximum(rows, 1) / np.sqrt(mca.spectrum[axis - 1])
-        for total, axis in zip(sums, axes, strict=True)
-    )
-    return pl.DataFrame({"class": classes.labels, "x": x, "y": y})
 
 
 def factor_chart(

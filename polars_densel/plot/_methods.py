@@ -3,37 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import altair as alt
 import polars as pl
 
-from polars_densel._frames.columns import Columns, require_scalar
-from polars_densel._frames.options import check_count, check_seed
-from polars_densel._frames.source import LocalSource, Source
-from polars_densel._frames.weights import Weights, attach_weights
-from polars_densel._scoring.estimate import layout_sample
-from polars_densel._scoring.ratios import ratio_table
-from polars_densel._scoring.task import Task
-from polars_densel._steps.mca import MCA, FittedMCA
-from polars_densel._steps.recipe import Recipe, fit_recipe
-from polars_densel._steps.select import Select
-from polars_densel._summaries.burt import burt_of
-from polars_densel._tables.associations import correlation_table
-from polars_densel._tables.errors import confusion_of
-from polars_densel._tables.stability import stability_table
+from polars_densel._columns.lookup import Columns, require_scalar
+from polars_densel._columns.options import check_count, check_seed
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.weights import Weights
+from polars_densel._density.pairs import rank_for_pair, unordered_pairs
+from polars_densel._density.ratios import ratio_table
+from polars_densel._density.task import Task
+from polars_densel._describe.correlations import correlation_table
+from polars_densel._describe.profile import five_numbers
+from polars_densel._engine.source import LocalSource, Source
+from polars_densel._mca.burt import burt_of
+from polars_densel._mca.centres import class_centres
+from polars_densel._mca.step import MCA, FittedMCA
+from polars_densel._metrics.confusion import confusion_of
+from polars_densel._recipe.recipe import Recipe, fit_recipe
+from polars_densel._select.request import Request
+from polars_densel._select.stability import stability_table
+from polars_densel._select.step import Select
 from polars_densel.exceptions import ColumnError, OptionError, silenced
 from polars_densel.plot._associations import burt_chart, correlation_chart
 from polars_densel.plot._boxplots import boxplot_chart
-from polars_densel.plot._class_grids import (
-    COLUMNS,
-    PAIRS,
-    confusion_chart,
-    pair_chart,
-    unordered_pairs,
-)
+from polars_densel.plot._class_grids import COLUMNS, PAIRS, confusion_chart, pair_chart
 from polars_densel.plot._densities import PANELS, density_chart
-from polars_densel.plot._factors import class_centres, factor_chart, scree_chart
+from polars_densel.plot._factors import factor_chart, scree_chart
 from polars_densel.plot._rankings import ROWS, ranking_chart, stability_chart
 
 
@@ -76,7 +75,11 @@ class Plots:
             check_count("top", top, 1)
         step, task = self._task(target, weights, columns=columns, **options)
         top = top or (PANELS if columns is None else len(task.features))
-        choices = step.rank(task).drop_nulls("score") if pair is None else _rank_for(task, pair)
+        choices = (
+            step.rank(task).drop_nulls("score")
+            if pair is None
+            else rank_for_pair(task, _two("pair", pair))
+        )
         return density_chart(task, choices.head(top), wrap)
 
     def ranking(
@@ -130,12 +133,14 @@ class Plots:
         check_count("resamples", resamples, 2)
         check_seed(seed)
         step, task = self._task(target, weights, **options)
-        table = stability_table(task.source, target, step, resamples, groups, seed)
+        task = replace(task, features=[name for name in task.features if name != groups])
+        table = stability_table(task, step, resamples, groups, seed)
         return stability_chart(table.drop_nulls("score_mean"), step, top)
 
     def boxplots(self, columns: Columns | None = None) -> alt.HConcatChart:
         """A box plot of each numeric column, on its own scale, all on one sheet."""
-        return boxplot_chart(LocalSource(self._frame), columns)
+        source = LocalSource(self._frame)
+        return boxplot_chart(five_numbers(source, columns), source.schema)
 
     def correlations(self, columns: Columns | None = None) -> alt.Chart:
         """A heat map of Pearson's correlation between the numeric columns."""
@@ -211,9 +216,8 @@ class Plots:
 
     def _task(self, target: str, weights: Weights, **options: Any) -> tuple[Select, Task]:
         frame: Any = self._frame
-        frame, name = attach_weights(frame, weights)
-        step = Select.of(weights=name, **options)
-        task = step.task(LocalSource(frame), target)
+        request = Request.of(frame, target, weights, **options)
+        step, task = request.step, request.task(LocalSource(request.frame))
         if not task.features:
             raise ColumnError(
                 f"There is no column to compare the classes of {target!r} on. Check columns= and "
@@ -228,24 +232,12 @@ def _two(option: str, value: Sequence[Any]) -> Sequence[Any]:
     return value
 
 
-def _rank_for(task: Task, pair: Sequence[Any]) -> pl.DataFrame:
-    """The columns by their ratio for one pair, with those that chance explains last."""
-    classes = layout_sample(task).classes
-    first, second = (classes.labels[[classes.position(one, "pair")]] for one in _two("pair", pair))
-    with silenced():
-        ratios = ratio_table(task)
-    ratio = pl.col("ratio").fill_null(0)
-    own = ratios.filter((ratios["class"] == first) & (ratios["other"] == second))
-    own = own.with_columns(score=ratio * (ratio > pl.col("chance").fill_null(0)))
-    return own.sort(-pl.col("score").round(9), -ratio.round(9), "feature")
-
-
 def _up_to_mca(
     source: Source, step: MCA, target: str | None, recipe: Recipe | None
 ) -> tuple[Recipe, FittedMCA]:
     """The recipe as far as its last MCA; without a recipe, the step is fitted."""
     if recipe is None:
-        recipe = fit_recipe(source, [step], target)
+        recipe = fit_recipe(source, [step], Roles(target))
     elif step.columns is not None:
         raise OptionError("A recipe has already chosen its columns. Pass columns or recipe=.")
     steps = recipe.steps if isinstance(recipe, Recipe) else ()

@@ -5,7 +5,7 @@ from typing import Literal
 import altair as alt
 import polars as pl
 
-from polars_densel._steps.select import Select
+from polars_densel._select.step import Select
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
 from polars_densel.plot._text import brief, chart_of, counted, heading, named_axis, shown, versus
 

@@ -1,0 +1,1 @@
+"""Exact quantiles, and the step that bins by them."""

@@ -1,0 +1,1 @@
+"""Finding columns, their roles, and reading their values."""

@@ -1,0 +1,159 @@
+"""The classes of a target, and how large each is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._columns.levels import encode, factorize, mention_lookalikes, unite
+from polars_densel._columns.weighting import are_whole, effective_sizes
+from polars_densel._columns.wording import rows_of, suggestion
+from polars_densel._engine.frames import column
+from polars_densel._engine.source import Source
+from polars_densel.exceptions import DataError, LimitError, OptionError, TargetError, warn
+
+MAX_CLASSES = 1000
+_FEW_CLASSES = 20
+_BIN_IT = "If it is a measurement, make classes of it first, for example with discretize_quantiles."
+
+
+@dataclass(frozen=True)
+class Classes:
+    target: str
+    labels: pl.Series
+    tallies: Floats
+    """For each class: its rows, the sum of their weights, and the sum of the squares."""
+    unlabelled: int
+    weightless: int
+    whole_weights: bool
+
+    @classmethod
+    def of(cls, target: str, values: pl.Series, weights: Floats | None) -> tuple[Classes, Ints]:
+        """The classes, and each row's class number; unlabelled rows get the number of classes."""
+        weightless = 0 if weights is None else int(np.count_nonzero(weights == 0))
+        if weightless:  # as if they were not there, so a class made of them alone is no class
+            values = values.zip_with(pl.Series(weights) > 0, values.clear(len(values)))
+        labels, codes = factorize(values)
+        _check_limit(target, labels)
+        rows = np.bincount(codes, minlength=len(labels) + 1)
+        tallies, whole = [rows, rows, rows], True
+        if weights is not None:
+            tallies[1:] = (np.bincount(codes, part, len(rows)) for part in (weights, weights**2))
+            whole = are_whole(weights)
+        return cls(
+            target,
+            labels,
+            np.array(tallies, float)[:, :-1],
+            int(rows[-1]) - weightless,
+            weightless,
+            whole,
+        ), codes
+
+    def merge(self, later: Classes) -> Classes:
+        labels, mine, theirs = unite(self.labels, later.labels)
+        _check_limit(self.target, labels)
+        tallies = np.zeros((3, len(labels)))
+        tallies[:, mine] += self.tallies
+        tallies[:, theirs] += later.tallies
+        whole = self.whole_weights and later.whole_weights
+        return Classes(
+            self.target,
+            labels,
+            tallies,
+            self.unlabelled + later.unlabelled,
+            self.weightless + later.weightless,
+            whole,
+        )
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The labels as they read in a sentence."""
+        return [str(label) for label in self.labels]
+
+    @property
+    def rows(self) -> Floats:
+        rows: Floats = self.tallies[0]
+        return rows
+
+    @property
+    def total_rows(self) -> int:
+        return int(self.rows.sum()) + self.unlabelled
+
+    @property
+    def sizes(self) -> Floats:
+        """How many independent rows each class is worth."""
+        return effective_sizes(self.tallies[1], self.tallies[2], whole=self.whole_weights)
+
+    def codes(self, rows: pl.DataFrame) -> Ints:
+        """Each row's class number; unlabelled rows get the number of classes."""
+        return encode(column(rows, self.target), self.labels)
+
+    def position(self, label: object, option: str) -> int:
+        """The number of the class with this label, or with a label that prints the same."""
+        labels = self.labels.to_list()
+        if label in labels:
+            return labels.index(label)
+        if str(label) in self.names:
+            return self.names.index(str(label))
+        raise OptionError(
+            f"{option}={label!r} is not a class of {self.target!r}. {suggestion(label, labels)}"
+        )
+
+    def check(self) -> None:
+        """Refuse a target that holds no classes to compare; mention what deserves a look."""
+        target, labels, rows = self.target, self.labels, int(self.rows.sum())
+        if not rows and self.weightless:
+            raise DataError("Every labelled row has a weight of zero. Give some rows weight.")
+        if not rows + self.unlabelled:
+            raise DataError.no_rows()
+        if not rows:
+            raise TargetError(f"Target {target!r} is missing in every row. Label some rows first.")
+        if len(labels) == 1:
+            raise TargetError(
+                f"Target {target!r} has only one class, {labels[0]!r}. At least two classes are "
+                "needed: check any filter, or choose another target."
+            )
+        if looks_continuous(labels, rows):
+            raise TargetError(
+                f"Target {target!r} looks continuous, or like an ID: {len(labels):,} distinct "
+                f"values in {rows:,} rows. {_BIN_IT}"
+            )
+        if self.unlabelled:
+            warn(
+                f"Target {target!r} is missing in {rows_of(self.unlabelled)}; "
+                "they take no part in learning."
+            )
+        mention_lookalikes(labels, f"of {target!r}", "Classes")
+
+
+def has_fractions(labels: pl.Series) -> bool:
+    return labels.dtype.is_numeric() and not (labels == labels.floor()).all()
+
+
+def looks_continuous(labels: pl.Series, rows: int) -> bool:
+    """Two of three signs: many distinct values, few rows for each, and fractions."""
+    return (len(labels) > _FEW_CLASSES) + (2 * len(labels) > rows) + has_fractions(labels) >= 2
+
+
+def _check_limit(target: str, labels: pl.Series) -> None:
+    if len(labels) > MAX_CLASSES:
+        raise LimitError(
+            f"Target {target!r} looks continuous, or like an ID: it has more distinct values than "
+            f"the limit of {MAX_CLASSES:,} classes. {_BIN_IT}"
+        )
+
+
+def count_classes(source: Source, target: str) -> Classes:
+    """One pass over the target alone, which is refused if it holds no classes to compare."""
+    classes = source.reduce(
+        [target], lambda batch: Classes.of(target, column(batch.rows, target), None)[0]
+    )
+    classes.check()
+    return classes

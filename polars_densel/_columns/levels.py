@@ -1,0 +1,123 @@
+"""Categories as codes. They are always matched by label: Polars' own codes differ by process."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Ints
+from polars_densel._columns.kinds import is_text
+from polars_densel._columns.numbers import EXACT_IN_FLOAT
+from polars_densel._columns.wording import listed
+from polars_densel.exceptions import warn
+
+Values = TypeVar("Values", pl.Series, pl.Expr)
+
+_PROBE_ROWS = 2048
+_LOOKUP_SPAN = 2**16
+
+
+def is_missing(values: pl.Series) -> pl.Series:
+    """Null, NaN, or blank text."""
+    if values.dtype.is_float():
+        return values.is_nan().fill_null(True)
+    if is_text(values.dtype):
+        return (values.cast(pl.String).str.strip_chars() == "").fill_null(True)
+    return values.is_null()
+
+
+def present_levels(values: pl.Series) -> pl.Series:
+    """The distinct values that are not missing, in order."""
+    distinct = values.unique().sort()
+    return distinct.filter(~is_missing(distinct))
+
+
+def encode(values: pl.Series, levels: pl.Series) -> Ints:
+    """Each value's position among `levels`, or `len(levels)` if it is not one of them."""
+    absent, dtype = len(levels), values.dtype
+    if not absent or values.null_count() == len(values):
+        return np.full(len(values), absent, np.intp)
+    if isinstance(dtype, pl.Enum):
+        place = {label: at for at, label in enumerate(levels.to_list())}
+        positions = np.array(
+            [place.get(label, absent) for label in [*dtype.categories.to_list(), None]]
+        )
+        return positions.take(_filled(values.to_physical(), len(positions) - 1))
+    if is_text(dtype):
+        known = pl.Enum(levels.cast(pl.String))
+        return _filled(values.cast(known, strict=False).to_physical(), absent)
+    if isinstance(dtype, pl.Boolean):
+        return encode(values.cast(pl.UInt8), levels.cast(pl.UInt8))
+    if dtype.is_integer():
+        ends: list[Any] = [values.min(), values.max(), levels.min(), levels.max()]
+        low, high = min(ends), max(ends)
+        if high - low < _LOOKUP_SPAN and abs(low) < EXACT_IN_FLOAT:
+            positions = np.full(high - low + 2, absent, np.intp)
+            positions[_filled(levels, 0) - low] = np.arange(absent)
+            whole = _filled(values, high + 1)
+            return positions.take(whole - low if low else whole, mode="clip")
+    found = values.replace_strict(levels, np.arange(absent), default=absent, return_dtype=pl.Int64)
+    return found.to_numpy()
+
+
+def _filled(whole: pl.Series, instead_of_null: int) -> Ints:
+    if whole.has_nulls() or isinstance(whole.dtype, pl.Int128 | pl.UInt128):
+        whole = whole.cast(pl.Int64).fill_null(instead_of_null)
+    return whole.to_numpy().astype(np.intp, copy=False)
+
+
+def factorize(values: pl.Series) -> tuple[pl.Series, Ints]:
+    """The levels present, and each row's code; a missing value's code is the number of levels."""
+    if isinstance(dtype := values.dtype, pl.Enum):
+        return _factorize_enum(values, dtype.categories.to_list())
+    # A few rows usually show every level, which saves hashing the whole column twice.
+    levels = present_levels(values.gather_every(len(values) // _PROBE_ROWS + 1))
+    codes = encode(values, levels)
+    unmatched = codes == len(levels)
+    if np.count_nonzero(unmatched) > values.null_count():
+        others = present_levels(values.filter(pl.Series(unmatched)))
+        if len(others):
+            levels = pl.concat([levels, others]).sort()
+            codes = encode(values, levels)
+    return levels, codes
+
+
+def _factorize_enum(values: pl.Series, labels: list[str]) -> tuple[pl.Series, Ints]:
+    own = _filled(values.to_physical(), len(labels))
+    example = np.full(len(labels) + 1, -1)
+    example[own] = np.arange(len(own))
+    present = (example >= 0) & np.array([*(bool(label.strip()) for label in labels), False])
+    positions = np.where(present, np.cumsum(present) - 1, present.sum())
+    return values.gather(example[present]), positions.take(own)
+
+
+def unite(first: pl.Series, second: pl.Series) -> tuple[pl.Series, Ints, Ints]:
+    """The levels of both, and where each one's levels stand among them."""
+    if first.equals(second):
+        return first, np.arange(len(first)), np.arange(len(first))
+    both = pl.concat([first, second]).unique().sort()
+    return both, encode(first, both), encode(second, both)
+
+
+def as_labels(values: Values, dtype: pl.DataType) -> Values:
+    """Values as text, so that 1, 1.0 and "1" are one level. An Enum stays as it is."""
+    if isinstance(dtype, pl.String | pl.Enum):
+        return values
+    if dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return values.cast(pl.String)
+
+
+def mention_lookalikes(labels: Iterable[object], where: str, what: str) -> None:
+    """Warn of the labels that differ from another only by case or outer spaces."""
+    spellings = defaultdict(list)
+    for label in labels:
+        if isinstance(label, str):
+            spellings[label.strip().casefold()].append(label)
+    if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
+        warn(
+            f"{what} {listed(alike)} {where} differ only by case or outer spaces and are kept "
+            "apart. To merge them use .str.strip_chars().str.to_lowercase()."
+        )

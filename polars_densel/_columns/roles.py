@@ -1,0 +1,94 @@
+"""What each column is for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from polars_densel._columns.lookup import Entries, require, require_scalar, resolve
+from polars_densel._engine.frames import Schema
+from polars_densel.exceptions import ColumnError
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that have a role. None of them is ever a candidate.
+
+    Until `resolved`, `given` and `keep` may hold selectors, which need a schema.
+    """
+
+    target: str | None = None
+    weights: str | None = None
+    counts: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    given: Entries = ()
+    keep: Entries = ()
+
+    def __post_init__(self) -> None:
+        for role, name in self._single.items():
+            if not isinstance(name, str):
+                raise ColumnError(
+                    f"{role.title()} must be the name of a column, not a {type(name).__name__}."
+                )
+            if role in ("groups", "time") and name == self.target:
+                raise ColumnError(f"{name!r} cannot be both the target and {role}=.")
+
+    @property
+    def _single(self) -> dict[str, str]:
+        names = {
+            "target": self.target,
+            "weights": self.weights,
+            "counts": self.counts,
+            "groups": self.groups,
+            "time": self.time,
+        }
+        return {role: name for role, name in names.items() if name is not None}
+
+    @property
+    def context(self) -> list[str]:
+        """The columns that describe the rows, and that no model may learn from."""
+        return list(dict.fromkeys(self._single.values()))
+
+    @property
+    def spared(self) -> set[str]:
+        """Every column with a role. Steps leave these as they are."""
+        return {*self.context, *_names(self.given), *_names(self.keep)}
+
+    @property
+    def given_names(self) -> list[str]:
+        return _names(self.given)
+
+    def within(self, call: Roles) -> Roles:
+        """A step's own roles, with those of the call where it has none."""
+        replaced = [name for name in call.context if name not in self.context]
+        both = Roles(given=(*self.given, *call.given), keep=(*self.keep, *call.keep))
+        both = replace(both, **(call._single | self._single))  # type: ignore[arg-type]
+        return both.keeping([name for name in replaced if name not in both.context])
+
+    def keeping(self, names: Collection[str]) -> Roles:
+        return replace(self, keep=(*self.keep, *names))
+
+    def resolved(self, schema: Schema) -> Roles:
+        """The same roles as names alone, once each column is known to exist and to suit."""
+        for role, name in self._single.items():
+            if role in ("weights", "counts"):
+                _require_numbers(schema, name, role.title())
+            else:
+                require_scalar(schema, name, role.title())
+        given = [name for name in resolve(schema, self.given, "given") if name not in self.context]
+        for name in given:
+            require_scalar(schema, name, "In given=,")
+        return replace(self, given=tuple(given), keep=tuple(resolve(schema, self.keep, "keep")))
+
+
+def _names(entries: Entries) -> list[str]:
+    return [entry for entry in entries if isinstance(entry, str)]
+
+
+def _require_numbers(schema: Schema, name: str, role: str) -> None:
+    require(schema, name, role)
+    if not (schema[name].is_numeric() or schema[name] == pl.Boolean):
+        raise ColumnError(f"{role} {name!r} have type {schema[name]}; they must be numbers.")

@@ -1,0 +1,29 @@
+"""Pieces of messages."""
+
+import difflib
+from collections.abc import Collection, Iterable
+
+
+def listed(values: Iterable[object], most: int = 6) -> str:
+    """Values for a message."""
+    shown = [repr(value) for value in values]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def rows_of(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def near_miss(wrong: object, choices: Iterable[object]) -> str | None:
+    """A question that names the choice most like `wrong`, if any is close."""
+    by_text = {str(choice).strip().casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(str(wrong).strip().casefold(), by_text, n=1)
+    return f"Did you mean {by_text[close[0]]!r}?" if close else None
+
+
+def suggestion(wrong: object, choices: Collection[object]) -> str:
+    """The nearest choice, or failing that some of the choices, as a sentence."""
+    if not choices:
+        return "There are none."
+    return near_miss(wrong, choices) or f"Choose from {listed(choices)}."

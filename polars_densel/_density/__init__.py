@@ -1,0 +1,1 @@
+"""Comparing the classes' distributions, one column at a time."""

@@ -1,0 +1,1 @@
+"""Tables that describe columns without a target."""

@@ -1,0 +1,1 @@
+"""Sources of rows, lazy plans, row hashes and threads."""

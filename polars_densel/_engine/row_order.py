@@ -1,0 +1,59 @@
+"""Pairing a lazy frame's rows with values that were given apart from it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Ints
+from polars_densel._engine.compiled import read_only
+from polars_densel._engine.hash_kernels import add_words
+from polars_densel._engine.hashing import row_hashes
+from polars_densel._engine.source import Batch, LocalSource
+from polars_densel.exceptions import DataError
+
+
+@dataclass(frozen=True)
+class Checksum:
+    """Of some rows' hashes, in any order."""
+
+    rows: int = 0
+    total: int = 0
+
+    @classmethod
+    def of(cls, hashes: Ints) -> Checksum:
+        return cls(len(hashes), int(hashes.sum()))
+
+    def merge(self, later: Checksum) -> Checksum:
+        return Checksum(self.rows + later.rows, (self.total + later.total) % 2**64)
+
+
+def check_paired(frame: pl.DataFrame | pl.LazyFrame, values: pl.Series, what: str) -> None:
+    """Refuse values that are not one for each row, or rows that have no order to pair them by."""
+    if isinstance(frame, pl.DataFrame):
+        rows = frame.height
+    else:
+        first, second = _read(frame), _read(frame)
+        if first != second:
+            raise DataError(
+                f"The {what} cannot be paired with the rows, as the lazy frame gives other rows, "
+                "or another order, each time it is read. Make them a column of the frame before "
+                "any join, unique or group_by; or sort the frame; or collect it."
+            )
+        rows = first.rows
+    if len(values) != rows:
+        raise DataError(f"There are {len(values):,} {what} for {rows:,} rows.")
+
+
+def _read(frame: pl.LazyFrame) -> Checksum:
+    def summarise(batch: Batch) -> Checksum:
+        positions = np.arange(batch.start, batch.start + batch.rows.height, dtype=np.uint64)
+        words = row_hashes(batch.rows, batch.rows.columns, rounded=True) + positions
+        hashes = np.zeros_like(words)
+        add_words(hashes, read_only(words), 0)
+        return Checksum.of(hashes)
+
+    source = LocalSource(frame)
+    return source.reduce(list(source.schema), summarise, last=True)

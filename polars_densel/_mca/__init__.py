@@ -1,0 +1,1 @@
+"""The Burt table, multiple correspondence analysis, and its step."""

@@ -1,0 +1,42 @@
+"""Where the classes lie on the axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats
+from polars_densel._columns.classes import count_classes
+from polars_densel._engine.source import Batch, Source
+from polars_densel._mca.step import FittedMCA
+
+
+@dataclass(frozen=True)
+class _Totals:
+    sums: Floats
+
+    def merge(self, later: _Totals) -> _Totals:
+        return _Totals(self.sums + later.sums)
+
+
+def class_centres(
+    projected: Source, target: str, mca: FittedMCA, axes: Sequence[int]
+) -> pl.DataFrame:
+    """Each `class` at the `x` and `y` that it would have as a level which took no part."""
+    classes = count_classes(projected, target)
+    names = [mca.names[axis - 1] for axis in axes]
+
+    def summarise(batch: Batch) -> _Totals:
+        codes = classes.codes(batch.rows)
+        parts = [None, *(batch.rows[name].to_numpy() for name in names)]
+        return _Totals(np.array([np.bincount(codes, part, len(classes) + 1) for part in parts]))
+
+    rows, *sums = projected.reduce([target, *names], summarise).sums[:, :-1]
+    x, y = (
+        total / np.maximum(rows, 1) / np.sqrt(mca.spectrum[axis - 1])
+        for total, axis in zip(sums, axes, strict=True)
+    )
+    return pl.DataFrame({"class": classes.labels, "x": x, "y": y})

@@ -1,0 +1,1 @@
+"""Judging predictions: outcome counts, the balanced error rate, the confusion table."""

@@ -1,0 +1,87 @@
+"""The balanced error rate, as a table and as an expression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._columns.lookup import Columns, require_scalar, resolve
+from polars_densel._columns.options import check_number
+from polars_densel._columns.weighting import effective_sizes
+from polars_densel._columns.wording import listed
+from polars_densel._engine.frames import Schema, from_columns, unused_name
+from polars_densel._engine.source import Source
+from polars_densel._metrics import rates
+from polars_densel._metrics.outcomes import (
+    Coded,
+    Outcomes,
+    check_comparable,
+    count_outcomes,
+    review,
+)
+from polars_densel.exceptions import ColumnError
+
+
+def challenge_score(ber: float, guess: float, sigma: float) -> float:
+    """The BER plus a penalty for guessing it wrongly, as in the 2006 prediction challenge.
+
+    With d = |guess - ber|, the score is ber + d (1 - exp(-d / sigma)).
+    """
+    for name, value in (("ber", ber), ("guess", guess), ("sigma", sigma)):
+        check_number(name, value, 0, 1)
+    return rates.challenge_score(ber, guess, sigma)
+
+
+def balanced_error_of(coded: Coded, whole: bool, group: Ints | None = None) -> dict[str, Floats]:
+    classes = len(coded.labels) + 1
+    group = np.zeros_like(coded.truth) if group is None else group
+    groups = int(group.max(initial=0)) + 1
+    labelled = coded.truth < classes - 1
+    cells, cell = np.unique(group * classes + coded.truth, return_inverse=True)
+    wrong = coded.truth != coded.predicted
+    total, errors, squares = (
+        np.bincount(cell, values * labelled)
+        for values in (coded.weight, coded.weight * wrong, coded.squares)
+    )
+    real = total > 0
+    sizes = effective_sizes(total[real], squares[real], whole=whole)
+    found = rates.balanced_error(errors[real] / total[real], sizes, cells[real] // classes, groups)
+    counted = coded.weight if whole else coded.rows
+    return found | {"n": np.bincount(group, counted * labelled, groups).astype(np.int64)}
+
+
+def ber_schema(schema: Schema, by: Columns) -> Schema:
+    """The `by` columns, and then the rates."""
+    own = dict.fromkeys(("ber", "sigma", "low", "high"), pl.Float64()) | {"n": pl.Int64()}
+    names = resolve(schema, by, "by")
+    for name in names:
+        require_scalar(schema, name, "In by=,")
+    if clashes := [name for name in names if name in own]:
+        raise ColumnError(f"The result has its own {listed(clashes)}. Rename that by= column.")
+    return {name: schema[name] for name in names} | own
+
+
+def ber_table(
+    source: Source, truth: str, predicted: str, by: Columns, weights: str | None
+) -> pl.DataFrame:
+    ber_schema(source.schema, by)
+    names = resolve(source.schema, by, "by")
+    outcomes, coded = count_outcomes(source, truth, predicted, names, weights)
+    keys, group = outcomes.counts.select(outcomes.keys[2:]), None
+    if names:
+        distinct = keys.unique().sort(keys.columns, nulls_last=True)
+        numbered = distinct.with_row_index("group")
+        joined = keys.join(numbered, keys.columns, nulls_equal=True, maintain_order="left")
+        keys, group = distinct, joined["group"].cast(pl.Int64).to_numpy()
+    table = pl.DataFrame(balanced_error_of(coded, outcomes.whole_weights, group), nan_to_null=True)
+    return from_columns([*(key.alias(name) for key, name in zip(keys, names, strict=True)), *table])
+
+
+def ber_of_series(pair: Sequence[pl.Series]) -> pl.Series:
+    """One value, for the expression."""
+    names = (pair[0].name, unused_name(pair[1].name, [pair[0].name]))
+    check_comparable({name: side.dtype for name, side in zip(names, pair, strict=True)}, *names)
+    coded = Outcomes.of(names, pair).coded()
+    review(names, coded)
+    return pl.Series(balanced_error_of(coded, whole=True)["ber"], nan_to_null=True)

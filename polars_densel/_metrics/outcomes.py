@@ -1,0 +1,152 @@
+"""How often each truth meets each prediction. Every error statistic starts here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._columns.classes import MAX_CLASSES, has_fractions, looks_continuous
+from polars_densel._columns.kinds import is_text
+from polars_densel._columns.levels import factorize, mention_lookalikes
+from polars_densel._columns.lookup import require_scalar
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.weighting import are_whole
+from polars_densel._columns.weights import read_weights
+from polars_densel._columns.wording import rows_of
+from polars_densel._engine.frames import Schema, column
+from polars_densel._engine.source import Source
+from polars_densel.exceptions import ColumnError, DataError, LimitError, warn
+
+
+class Coded(NamedTuple):
+    """The counts with classes as numbers; the number of labels stands for a missing value."""
+
+    labels: pl.Series
+    truth: Ints
+    predicted: Ints
+    rows: Ints
+    weight: Floats
+    squares: Floats
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    names: tuple[str, str]
+    keys: list[str]
+    """`truth`, `predicted`, and a column for each group."""
+    counts: pl.DataFrame
+    whole_weights: bool = True
+
+    @classmethod
+    def of(
+        cls, names: tuple[str, str], columns: Sequence[pl.Series], weights: Floats | None = None
+    ) -> Outcomes:
+        """From the truth, the predictions and any group columns."""
+        keys = ["truth", "predicted", *(f"by_{at}" for at in range(len(columns) - 2))]
+        rows = pl.DataFrame(dict(zip(keys, columns, strict=True)))
+        sums = {"rows": pl.len().cast(pl.Int64)}
+        if weights is not None:
+            rows = rows.with_columns(weight=weights, squares=weights**2)
+            sums |= {name: pl.col(name).sum() for name in ("weight", "squares")}
+        whole = weights is None or are_whole(weights)
+        return cls(names, keys, rows.lazy().group_by(keys).agg(**sums).collect(), whole)._checked()
+
+    def merge(self, later: Outcomes) -> Outcomes:
+        counts = pl.concat([self.counts, later.counts]).group_by(self.keys).sum()
+        whole = self.whole_weights and later.whole_weights
+        return Outcomes(self.names, self.keys, counts, whole)._checked()
+
+    def _checked(self) -> Outcomes:
+        for key, name in zip(self.keys, self.names, strict=False):
+            if self.counts.height > MAX_CLASSES and self.counts[key].n_unique() > MAX_CLASSES + 1:
+                raise LimitError(
+                    f"Column {name!r} has more distinct values than the limit of {MAX_CLASSES:,} "
+                    "classes. Pass class labels, not scores or probabilities."
+                )
+        return self
+
+    def coded(self) -> Coded:
+        sides = [self.counts[key].alias("") for key in ("truth", "predicted")]
+        if sides[0].dtype != sides[1].dtype and any(is_text(side.dtype) for side in sides):
+            sides = [side.cast(pl.String) for side in sides]
+        if sides[0].dtype != sides[1].dtype:
+            sides = [side.cast(pl.UInt8) if side.dtype == pl.Boolean else side for side in sides]
+            both = pl.concat([side.to_frame("label") for side in sides], how="vertical_relaxed")
+            sides = [column(both, "label")]
+        labels, codes = factorize(pl.concat(sides))
+        rows = self.counts["rows"].to_numpy()
+        weight, squares = (
+            self.counts[name].to_numpy() if name in self.counts else rows
+            for name in ("weight", "squares")
+        )
+        return Coded(labels, codes[: len(rows)], codes[len(rows) :], rows, weight, squares)
+
+
+def check_comparable(schema: Schema, truth: str, predicted: str) -> None:
+    def family(dtype: pl.DataType) -> object:
+        return "text" if is_text(dtype) else dtype.base_type() if dtype.is_temporal() else "number"
+
+    require_scalar(schema, truth, "Truth")
+    require_scalar(schema, predicted, "Prediction")
+    first, second = schema[truth], schema[predicted]
+    if pl.Null not in (first, second) and family(first) != family(second):
+        raise ColumnError(
+            f"Truth {truth!r} has type {first} but prediction {predicted!r} has type {second}, so "
+            "no two values are equal. Cast one to the type of the other."
+        )
+
+
+def count_outcomes(
+    source: Source, truth: str, predicted: str, by: Sequence[str] = (), weights: str | None = None
+) -> tuple[Outcomes, Coded]:
+    check_comparable(source.schema, truth, predicted)
+    Roles(weights=weights).resolved(source.schema)
+    names = [truth, predicted, *by]
+    outcomes = source.reduce(
+        names if weights is None else [*names, weights],
+        lambda batch: Outcomes.of(
+            (truth, predicted),
+            [column(batch.rows, name) for name in names],
+            read_weights(batch.rows, weights),
+        ),
+        last=True,
+    )
+    coded = outcomes.coded()
+    labelled = coded.truth < len(coded.labels)
+    if not len(labelled):
+        raise DataError.no_rows()
+    if not labelled.any():
+        raise DataError(f"Truth {truth!r} is missing in every row, so there is nothing to score.")
+    review(outcomes.names, coded)
+    return outcomes, coded
+
+
+def _check_classes(names: tuple[str, str], coded: Coded) -> None:
+    truth, predicted = (
+        coded.labels.gather(np.unique(codes[codes < len(coded.labels)]))
+        for codes in (coded.truth, coded.predicted)
+    )
+    rows = int(coded.rows.sum())
+    scores = has_fractions(predicted) and len(truth) and not has_fractions(truth)
+    if (measured := has_fractions(truth) and looks_continuous(truth, rows)) or scores:
+        raise DataError(
+            f"Column {names[0 if measured else 1]!r} looks continuous. Pass class labels, not "
+            "measurements, scores or probabilities."
+        )
+
+
+def review(names: tuple[str, str], coded: Coded) -> None:
+    """Refuse scores in place of classes; mention what deserves a look."""
+    labelled = coded.truth < len(coded.labels)
+    if coded.labels.dtype.is_float() or coded.labels.dtype.is_decimal():
+        _check_classes(names, coded)
+    mention_lookalikes(coded.labels, f"of {names[0]!r} and {names[1]!r}", "Classes")
+    if unlabelled := coded.rows[~labelled].sum():
+        warn(f"Truth {names[0]!r} is missing in {rows_of(unlabelled)}; they are not scored.")
+    if unanswered := coded.rows[labelled & (coded.predicted == len(coded.labels))].sum():
+        warn(f"Prediction {names[1]!r} is missing in {rows_of(unanswered)}; they count as errors.")

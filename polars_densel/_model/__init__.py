@@ -1,0 +1,1 @@
+"""Splitting, training, validating and improving models."""

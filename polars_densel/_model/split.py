@@ -1,0 +1,149 @@
+"""Splitting a frame into a training and a test part, by the rows' values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Bools, Ints
+from polars_densel._columns.classes import Classes
+from polars_densel._columns.levels import factorize
+from polars_densel._columns.roles import Roles
+from polars_densel._engine.frames import Frame, Schema, column
+from polars_densel._engine.hashing import row_hashes, value_hashes
+from polars_densel._engine.lottery import cutoffs, draw_tickets
+from polars_densel._engine.plans import produced
+from polars_densel._engine.row_order import Checksum
+from polars_densel._engine.source import LocalSource, Source
+from polars_densel.exceptions import DataError
+
+_GROUP_DRAWS = 50
+"""Enough to find a draw that shares the classes evenly, even among a dozen groups."""
+
+
+class _Verdict(NamedTuple):
+    in_test: Bools
+    hashes: Ints
+    """Of whatever the verdict rests on, to tell whether another read gives the same rows."""
+
+
+class _Decision(NamedTuple):
+    first_read: _Verdict
+    judge: Callable[[pl.DataFrame], _Verdict]
+    """Takes the batches of one more read, in whichever order they come."""
+
+
+@dataclass(frozen=True)
+class Split:
+    roles: Roles
+    test_size: float
+    seed: int
+
+    def parts(self, frame: Frame) -> tuple[Frame, Frame]:
+        if isinstance(frame, pl.DataFrame):
+            in_test = pl.Series(self._decide(LocalSource(frame)).first_read.in_test)
+            return frame.filter(~in_test), frame.filter(in_test)
+        train, test = (
+            produced(frame, partial(self._stream, test=test), self._schema)
+            for test in (False, True)
+        )
+        return train, test
+
+    def _schema(self, schema: Schema) -> Schema:
+        self.roles.resolved(schema)
+        return schema
+
+    def _stream(self, frame: pl.LazyFrame, *, test: bool) -> Iterator[pl.DataFrame]:
+        """One part. The other is a plan of its own, so both must meet the same rows."""
+        first_read, judge = self._decide(LocalSource(frame))
+        expected, found = Checksum.of(first_read.hashes), Checksum()
+        del first_read
+        source, ready = LocalSource(frame), None
+        for batch in source.batches(list(source.schema), last=True):
+            if ready is not None:
+                yield ready
+            in_test, hashes = judge(batch.rows)
+            found = found.merge(Checksum.of(hashes))
+            ready = batch.rows.filter(pl.Series(in_test == test))
+        if found != expected:
+            raise DataError(
+                "The source gives other rows or values each time it is read, so the parts of a "
+                "split could overlap. Seed any sampling, sort before with_row_index or head, or "
+                "collect the frame or write it to a file first."
+            )
+        if ready is not None:  # held back until now, so that a head() cannot skip the check
+            yield ready
+
+    def _decide(self, source: Source) -> _Decision:
+        roles = self.roles.resolved(source.schema)
+        assert roles.target is not None
+        if roles.groups is None:
+            return self._by_row(source, roles.target)
+        return self._by_group(source, roles.target, roles.groups)
+
+    def _by_row(self, source: Source, target: str) -> _Decision:
+        lottery, tickets, labels = draw_tickets(source, [target], self.seed)
+        classes, codes = _classes(labels, target)
+        sizes = np.bincount(codes, minlength=len(classes) + 1)
+        # Rounding the running total keeps both the whole and every class near its share.
+        wanted = np.diff(np.rint(np.cumsum(sizes) * self.test_size), prepend=0).astype(np.intp)
+        # Both parts get some of every class, but a class of one row is of more use in training.
+        wanted = np.where(sizes > 1, np.clip(wanted, 1, sizes - 1), 0)
+        bars, next_tickets = cutoffs(tickets, codes, wanted), lottery.ticket_machine()
+
+        def judge(rows: pl.DataFrame) -> _Verdict:
+            own = next_tickets(rows)
+            return _Verdict(own < bars[classes.codes(rows)], own)
+
+        return _Decision(_Verdict(tickets < bars[codes], tickets), judge)
+
+    def _by_group(self, source: Source, target: str, groups: str) -> _Decision:
+        labels = source.collect([target, groups])
+        numbers = group_codes(labels, groups, 2)
+        drawn = self._even_draw(_classes(labels, target)[1], numbers, column(labels, groups))
+        test_groups = np.unique(value_hashes(column(labels, groups))[drawn])
+
+        def judge(rows: pl.DataFrame) -> _Verdict:
+            in_test = np.isin(value_hashes(column(rows, groups)), test_groups)
+            return _Verdict(in_test, row_hashes(rows, [target, groups]))
+
+        return _Decision(_Verdict(drawn, row_hashes(labels, [target, groups])), judge)
+
+    def _even_draw(self, codes: Ints, numbers: Ints, groups: pl.Series) -> Bools:
+        """The rows of the draw of groups, out of several, that shares the classes most evenly."""
+        count, sizes = numbers.max() + 1, np.bincount(codes)
+        size = int(np.clip(round(count * self.test_size), 1, count - 1))
+        names = value_hashes(factorize(groups)[0].extend_constant(None, 1), self.seed)[:count]
+        cells, rows = np.unique(numbers * len(sizes) + codes, return_counts=True)
+        cell_groups, cell_classes = np.divmod(cells, len(sizes))
+
+        def unevenness(drawn: Bools) -> float:
+            in_test = np.bincount(cell_classes, rows * drawn[cell_groups], len(sizes))
+            return float(np.sum((in_test / np.maximum(sizes, 1) - self.test_size) ** 2))
+
+        tickets = (value_hashes(pl.Series(names), attempt) for attempt in range(_GROUP_DRAWS))
+        draws = (own < np.partition(own, size)[size] for own in tickets)
+        best: Bools = min(draws, key=unevenness)[numbers]
+        return best
+
+
+def _classes(rows: pl.DataFrame, target: str) -> tuple[Classes, Ints]:
+    classes, codes = Classes.of(target, column(rows, target), None)
+    classes.check()
+    return classes, codes
+
+
+def group_codes(rows: pl.DataFrame, groups: str, least: int) -> Ints:
+    """Each row's group number; rows without a group form one more."""
+    _, codes = factorize(column(rows, groups))
+    if (count := codes.max(initial=0) + 1) < least:
+        raise DataError(
+            f"Groups {groups!r} has {count} distinct values, too few for {least} parts. "
+            "Use fewer folds or finer groups."
+        )
+    return codes

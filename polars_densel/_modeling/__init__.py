@@ -1,1 +1,0 @@
-"""Splitting, training, validating and improving scikit-learn models."""

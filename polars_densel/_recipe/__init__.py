@@ -1,0 +1,1 @@
+"""The step protocol, recipes and their file."""

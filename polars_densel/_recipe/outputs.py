@@ -1,0 +1,86 @@
+"""Making a step's output columns, eagerly or as part of a plan."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from polars_densel._columns.conform import Conversion
+from polars_densel._engine.frames import Frame, column, from_columns, named, only, unused_name
+from polars_densel._engine.threads import in_parallel
+from polars_densel.exceptions import DataError
+
+
+class Output(NamedTuple):
+    """New columns made from old ones, row by row."""
+
+    inputs: Sequence[str]
+    dtypes: Mapping[str, pl.DataType]
+    compute: Callable[[Sequence[Any]], Sequence[Any]]
+    """From Series to Series."""
+    native: bool = False
+    """Whether `compute` also takes expressions, so that a plan need not call Python."""
+
+
+def converted(name: str, change: Conversion | None) -> str | Output:
+    if change is None:
+        return name
+    return Output([name], {name: change.dtype}, partial(_one, change), change.native)
+
+
+def _one(change: Conversion, values: Sequence[Any]) -> list[Any]:
+    return [change.convert(values[0])]
+
+
+def apply_outputs(frame: Frame, outputs: list[str | Output]) -> Frame:
+    names = [output for output in outputs if isinstance(output, str)]
+    if len(names) == len(outputs):
+        return only(frame, names)
+    return _eagerly(frame, outputs) if isinstance(frame, pl.DataFrame) else _lazily(frame, outputs)
+
+
+def _eagerly(frame: pl.DataFrame, outputs: list[str | Output]) -> pl.DataFrame:
+    def make(output: str | Output) -> list[pl.Series]:
+        if isinstance(output, str):
+            return [frame.get_column(output)]
+        made = output.compute([column(frame, name) for name in output.inputs])
+        return [values.alias(name) for name, values in zip(output.dtypes, made, strict=True)]
+
+    single = sum(isinstance(output, Output) for output in outputs) == 1  # it may use the threads
+    groups = map(make, outputs) if single else in_parallel(make, outputs)
+    return from_columns([values for group in groups for values in group])
+
+
+def _lazily(frame: pl.LazyFrame, outputs: list[str | Output]) -> pl.LazyFrame:
+    """One expression for each output, so that Polars can drop the ones that go unused."""
+    expressions, bundles, taken = [], [], set(frame.collect_schema())
+    for output in outputs:
+        if isinstance(output, str):
+            expressions.append(named(output))
+            continue
+        (name, dtype), *others = output.dtypes.items()
+        if others:
+            name, dtype = unused_name("bundle", taken), pl.Struct(output.dtypes)
+            bundles.append(name)
+        inputs = [named(name) for name in output.inputs]
+        if output.native:
+            (made,) = output.compute(inputs)
+        else:
+            made = pl.map_batches(inputs, partial(_batch, output), dtype, is_elementwise=True)
+        expressions.append(made.alias(name))
+    plan = frame.select(expressions)
+    return plan.unnest(bundles) if bundles else plan
+
+
+def _batch(output: Output, inputs: Sequence[pl.Series]) -> pl.Series:
+    made: Sequence[pl.Series] = output.compute([values.alias("") for values in inputs])
+    if len(made) > 1:
+        return pl.DataFrame(dict(zip(output.dtypes, made, strict=True))).to_struct()
+    ((name, dtype),) = output.dtypes.items()
+    if made[0].dtype != dtype:
+        raise DataError(
+            f"Column {name!r} was {dtype} when the step was fitted, but its text now holds other "
+            "numbers, and a lazy plan cannot change type midway. Cast it to Float64 first."
+        )
+    return made[0]

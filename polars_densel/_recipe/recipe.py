@@ -1,0 +1,105 @@
+"""A recipe: fitted steps, to be applied to other rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from polars_densel._columns.roles import Roles
+from polars_densel._engine.frames import Frame
+from polars_densel._engine.source import Source
+from polars_densel._recipe import recipe_file
+from polars_densel._recipe.step import FittedStep, Lacking, Step
+from polars_densel.exceptions import OptionError
+
+
+@dataclass(frozen=True, repr=False)
+class Recipe:
+    """What `fit` learned. Apply it with `frame.densel.apply(recipe)`."""
+
+    steps: tuple[FittedStep, ...]
+    target: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Recipe({' -> '.join(step.kind for step in self.steps)}, target={self.target!r})"
+
+    def explain(self) -> pl.DataFrame:
+        """What each step did with each column: `column`, `step`, `kept` and `reason`."""
+        rows = [
+            (name, step.kind, kept, reason)
+            for step in self.steps
+            for name, kept, reason in step.decisions()
+        ]
+        schema = {"column": pl.String, "step": pl.String, "kept": pl.Boolean, "reason": pl.String}
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the recipe as JSON. If that fails, a file already at `path` stays whole."""
+        recipe_file.write(self.steps, self.target, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Recipe:
+        """Read a saved recipe. Nothing in the file is ever run."""
+        return cls(*recipe_file.read(path))
+
+    def needs(self, wanted: Collection[str] | None = None) -> list[Collection[str] | None]:
+        """The columns needed before each step, and after the last."""
+        needs = [wanted]
+        for step in reversed(self.steps):
+            needs.insert(0, step.needs(needs[0]))
+        return needs
+
+    def transform(self, frame: Frame, wanted: Collection[str] | None = None) -> Frame:
+        """Apply the steps. A column that a later step drops is neither required nor read."""
+        optional = self._passing() if wanted is None else ()
+        for step, after in zip(self.steps, self.needs(wanted)[1:], strict=True):
+            frame = step.transform(frame, after, optional)
+        return frame
+
+    def _passing(self) -> set[str]:
+        """The columns that are at most cleaned on their way through, and so feed nothing."""
+        spared = [set(step.spared) for step in self.steps if not step.only_tidies]
+        return set.intersection(*spared) if spared else set()
+
+
+def check_steps(steps: Iterable[Step] | Step) -> tuple[Step, ...]:
+    given = tuple(steps) if isinstance(steps, Iterable) and not isinstance(steps, str) else (steps,)
+    checked = []
+    for step in given:
+        if not isinstance(step, Step):
+            raise OptionError(
+                f"{step!r} is not a step. Pass steps such as dn.Clean() or dn.Select(k=10), "
+                "with their parentheses."
+            )
+        checked.append(step)
+    return tuple(checked)
+
+
+class Whole(NamedTuple):
+    """The table that a fold is part of. A step may name what it has and the fold lacks."""
+
+    columns: Collection[str]
+    other_classes: Collection[Any]
+
+
+def fit_recipe(
+    source: Source, steps: Sequence[Step], roles: Roles, whole: Whole | None = None
+) -> Recipe:
+    """Fit each step on the output of the one before, with the roles of the call and its own."""
+    steps, roles = check_steps(steps), roles.resolved(source.schema)
+    fitted: list[FittedStep] = []
+    for at, step in enumerate(steps):
+        source = source.then(fitted[-1]) if fitted else source
+        if whole is not None:
+            if set(source.schema) <= roles.spared:  # in this fold nothing is left to work on
+                break
+            lost = {name for name in whole.columns if name not in source.schema}
+            step = step.without(Lacking(lost, whole.other_classes))
+        needed_later = [name for later in steps[at + 1 :] for name in later.roles.context]
+        own = step.roles.within(roles).keeping([n for n in needed_later if n in source.schema])
+        fitted.append(step.fit(source, own.resolved(source.schema)))
+    return Recipe(tuple(fitted), roles.target)

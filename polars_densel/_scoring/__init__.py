@@ -1,1 +1,0 @@
-"""Scoring columns against a target: summaries in, ratios and choices out."""

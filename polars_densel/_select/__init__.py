@@ -1,0 +1,1 @@
+"""Selecting columns, by threshold or together."""

@@ -1,0 +1,1 @@
+"""Choosing k columns, each for what it adds to those before it."""

@@ -1,0 +1,46 @@
+"""A call that compares columns against a target, as the namespace, charts and report make it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Generic
+
+import polars as pl
+
+from polars_densel._columns.options import check_choice
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.weights import Weights, attach_weights, made_from
+from polars_densel._density.task import Task
+from polars_densel._engine.frames import Frame, Schema
+from polars_densel._engine.source import Source
+from polars_densel._select.step import Select
+
+
+@dataclass(frozen=True)
+class Request(Generic[Frame]):
+    frame: Frame
+    """With the weights as a column."""
+    step: Select
+    call: Roles
+
+    @classmethod
+    def of(cls, frame: Frame, target: str, weights: Weights, **options: Any) -> Request[Frame]:
+        """From keywords that no signature may have checked."""
+        for option in options:
+            check_choice("option", option, [field.name for field in fields(Select)])
+        frame, name = attach_weights(frame, weights)
+        call = Roles(target, keep=tuple(made_from(weights)))
+        return cls(frame, Select(weights=name, **options), call)
+
+    def describing_all(self) -> Request[Frame]:
+        """For a table that selects nothing: a column behind the weights is described too."""
+        return replace(self, call=Roles(self.call.target))
+
+    def roles(self, schema: Schema) -> Roles:
+        return self.step.roles.within(self.call).resolved(schema)
+
+    def task(self, source: Source) -> Task:
+        return self.step.task(source, self.roles(source.schema))
+
+    def label_type(self, schema: Schema) -> pl.DataType:
+        return schema[self.roles(schema).context[0]]

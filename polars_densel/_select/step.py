@@ -1,0 +1,189 @@
+"""Selection: keep the columns that separate the classes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from polars_densel._columns.lookup import Columns, entries_of
+from polars_densel._columns.options import check_choice, check_count_or_rule, check_number
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.weights import ATTACHED
+from polars_densel._density.ratios import FOCUS_THRESHOLD, ThresholdRule
+from polars_densel._density.task import DENSITIES, Task
+from polars_densel._engine.frames import Schema
+from polars_densel._engine.source import Source
+from polars_densel._recipe.step import FittedStep, Lacking, Step, tags
+from polars_densel._select.ranking import rank_by_threshold, rank_jointly
+from polars_densel.exceptions import OptionError, warn
+
+Density: TypeAlias = Literal["robust", "r"]
+Count: TypeAlias = int | Literal["auto"] | None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Select(Step):
+    """Keep the columns whose class densities differ.
+
+    Parameters
+    ----------
+    threshold
+        A column is selected when the area between two classes' densities, from 0 to 2, is above
+        this and above what chance gives.
+    k
+        Replaces the threshold: choose this many columns that work best together, or with
+        `"auto"` as many as add more than chance.
+    focus
+        A class, a list of classes, or a mapping from class to its own lower threshold (0.65 by
+        default). With `k`, the pairs of these classes count for more.
+    columns
+        Names or selectors of the candidates; by default all. The others are dropped.
+    keep
+        Names or selectors of columns that pass through unscored.
+    density
+        `"robust"`, or `"r"` to reproduce the published recipe.
+    weights
+        The name of a column of row weights. Whole numbers stand for repeated rows.
+    """
+
+    threshold: float = 0.75
+    k: Count = None
+    focus: Any = None
+    columns: Columns | None = None
+    keep: Columns = ()
+    density: Density = "robust"
+    weights: str | None = None
+
+    def __post_init__(self) -> None:
+        check_number("threshold", self.threshold, 0, 2)
+        check_choice("density", self.density, DENSITIES)
+        if self.k is not None:
+            check_count_or_rule("k", self.k, ("auto",))
+        if not isinstance(self.weights, str | None):
+            raise OptionError("weights= of a step must be the name of a column.")
+        self._freeze(columns=self.columns, keep=self.keep)
+        if self.focus is not None:
+            object.__setattr__(self, "focus", _focus_thresholds(self.focus))
+        for label, bar in self.rule.focus.items():
+            check_number(f"focus[{label!r}]", bar, 0, 2)
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(weights=self.weights, keep=entries_of(self.keep))
+
+    def without(self, lacking: Lacking) -> Self:
+        absent = {str(label) for label in lacking.classes}
+        return replace(
+            self,
+            columns=None if self.columns is None else lacking.remaining(self.columns),
+            keep=lacking.remaining(self.keep),
+            focus={
+                label: bar for label, bar in self.rule.focus.items() if str(label) not in absent
+            },
+        )
+
+    @property
+    def rule(self) -> ThresholdRule:
+        return ThresholdRule(self.threshold, self.focus or {})
+
+    def task(self, source: Source, roles: Roles) -> Task:
+        return Task.of(source, roles, columns=self.columns, density=self.density)
+
+    def rank(self, task: Task, *, scores: bool = True) -> pl.DataFrame:
+        """The ranking. With `k`, the columns' own scores cost a pass and can be left out."""
+        if self.k is None:
+            return rank_by_threshold(task, self.rule)
+        return rank_jointly(task, self.rule, self.k, scores=scores)
+
+    def rank_schema(self, labels: pl.DataType) -> Schema:
+        measures = {"order": pl.Int64(), "gain": pl.Float64()}
+        return {
+            "feature": pl.String(),
+            "score": pl.Float64(),
+            **({"mean_score": pl.Float64()} if self.k is None else measures),
+            "class": labels,
+            "other": labels,
+            "selected": pl.Boolean(),
+            "reason": pl.String(),
+        }
+
+    def fit(self, source: Source, roles: Roles) -> FittedSelect:
+        ranking = self.rank(self.task(source, roles), scores=False)
+        if not ranking["selected"].any():
+            warn(self._nothing_selected(ranking))
+        return FittedSelect.of(source.schema, ranking, roles.spared - {ATTACHED})
+
+    def _nothing_selected(self, ranking: pl.DataFrame) -> str:
+        if ranking["score"].is_null().all():
+            if self.k == "auto" and ranking.height:
+                return "No column adds more than chance. Pass a count as k= to get the best anyway."
+            return "No column was selected, as there is none that can be scored."
+        best = ranking.row(0, named=True)
+        return (
+            f"No column passes the threshold. The best score is {best['score']:.3f}, for "
+            f"{best['feature']!r}: {best['reason']}. Lower threshold=, or pass k= to get the best "
+            "columns whatever their scores."
+        )
+
+
+def _focus_thresholds(focus: Any) -> dict[Any, float]:
+    """From a class, any collection of classes, or a mapping from class to threshold."""
+    if isinstance(focus, Mapping):
+        return dict(focus)
+    several = isinstance(focus, Iterable) and not isinstance(focus, str)
+    labels = [
+        label.item() if isinstance(label, np.generic) else label
+        for label in (focus if several else [focus])
+    ]
+    return {label: FOCUS_THRESHOLD for label in labels if label is not None}
+
+
+@dataclass(frozen=True)
+class FittedSelect(FittedStep):
+    kind = "select"
+    selected: list[str]
+    """Best first, or in the order chosen."""
+    scores: dict[str, float]
+    """Each column's score under the threshold rule; with `k`, each chosen column's gain."""
+    reasons: dict[str, str]
+
+    @classmethod
+    def of(cls, schema: Schema, ranking: pl.DataFrame, spared: Collection[str]) -> FittedSelect:
+        selected = ranking.filter("selected")["feature"].to_list()
+        measure = "gain" if "gain" in ranking.columns else "score"
+        scores = dict(ranking.select("feature", pl.col(measure).round(9)).drop_nulls().iter_rows())
+        reasons = dict(ranking.select("feature", "reason").iter_rows())
+        for name in schema:
+            reasons.setdefault(name, "passed through" if name in spared else "not a candidate")
+        kept = {*selected, *spared}
+        columns = tags({name: dtype for name, dtype in schema.items() if name in kept})
+        return cls(columns, [name for name in columns if name in spared], selected, scores, reasons)
+
+    @property
+    def ranking(self) -> pl.DataFrame:
+        """`feature`, `score` (the gain, with `k`), `selected` and `reason`."""
+        chosen = set(self.selected)
+        rows = [
+            (name, score, name in chosen, self.reasons[name]) for name, score in self.scores.items()
+        ]
+        schema = {
+            "feature": pl.String,
+            "score": pl.Float64,
+            "selected": pl.Boolean,
+            "reason": pl.String,
+        }
+        return pl.DataFrame(rows, schema, orient="row")
+
+    def is_consistent(self) -> bool:
+        return (
+            super().is_consistent()
+            and set(self.selected) <= set(self.columns)
+            and set(self.scores) <= set(self.reasons)
+        )
+
+    def decisions(self) -> Iterator[tuple[str, bool, str]]:
+        return ((name, name in self.columns, reason) for name, reason in self.reasons.items())

@@ -1,1 +1,0 @@
-"""Steps: their options, how they learn, and what they learned."""

@@ -1,1 +1,0 @@
-"""The tidy tables that the namespace returns."""
