@@ -231,12 +231,12 @@ def test_a_stream_of_which_some_columns_were_not_read_is_refused():
 
 def test_a_table_and_a_split_follow_their_source_and_a_step_keeps_what_it_learned(tmp_path):
     path = tmp_path / "rows.csv"
-    FRAME.write_csv(path)
+    labelled().write_csv(path)
     verbs = pl.scan_csv(path).densel
     table, (train, _), step = verbs.rank("y"), verbs.split("y"), verbs.select("y")
     assert (table.collect()["feature"][0], train.collect().height) == ("signal", 210)
     chosen = step.collect().columns
-    FRAME.head(100).with_columns(signal="noise", noise="signal").write_csv(path)
+    labelled(100).with_columns(signal="noise", noise="signal").write_csv(path)
     assert (table.collect()["feature"][0], train.collect().height) == ("noise", 70)
     assert (step.collect().columns, step.collect().height) == (chosen, 100)
 

@@ -43,6 +43,13 @@ def value_hashes(values: pl.Series, seed: int = 0) -> Ints:
     return row_hashes(values.alias("").to_frame(), [""], seed)
 
 
+def scrambled(words: Ints) -> Ints:
+    """For summing over rows: a hash is itself a sum, and would mix with other rows' terms."""
+    hashes = np.zeros(len(words), np.uint64)
+    add_words(hashes, read_only(words), 0)
+    return hashes
+
+
 def _add(hashes: Ints, values: pl.Series, place: int, rounded: bool) -> None:
     if values.dtype.is_float():
         add_floats(hashes, read_only(values.cast(pl.Float64).to_numpy()), place, rounded)
@@ -81,5 +88,5 @@ def _list_words(values: pl.Series, rounded: bool) -> Ints:
     items = values.explode(empty_as_null=False, keep_nulls=False)
     placed = pl.DataFrame({"item": items, "place": places})
     words = np.zeros(len(values), np.uint64)
-    np.add.at(words, owners, row_hashes(placed, placed.columns, rounded=rounded))
+    np.add.at(words, owners, scrambled(row_hashes(placed, placed.columns, rounded=rounded)))
     return words

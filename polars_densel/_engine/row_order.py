@@ -8,9 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Ints
-from polars_densel._engine.compiled import read_only
-from polars_densel._engine.hash_kernels import add_words
-from polars_densel._engine.hashing import row_hashes
+from polars_densel._engine.hashing import row_hashes, scrambled
 from polars_densel._engine.source import Batch, LocalSource
 from polars_densel.exceptions import DataError
 
@@ -24,7 +22,7 @@ class Checksum:
 
     @classmethod
     def of(cls, hashes: Ints) -> Checksum:
-        return cls(len(hashes), int(hashes.sum()))
+        return cls(len(hashes), int(scrambled(hashes).sum()))
 
     def merge(self, later: Checksum) -> Checksum:
         return Checksum(self.rows + later.rows, (self.total + later.total) % 2**64)
@@ -50,10 +48,7 @@ def check_paired(frame: pl.DataFrame | pl.LazyFrame, values: pl.Series, what: st
 def _read(frame: pl.LazyFrame) -> Checksum:
     def summarise(batch: Batch) -> Checksum:
         positions = np.arange(batch.start, batch.start + batch.rows.height, dtype=np.uint64)
-        words = row_hashes(batch.rows, batch.rows.columns, rounded=True) + positions
-        hashes = np.zeros_like(words)
-        add_words(hashes, read_only(words), 0)
-        return Checksum.of(hashes)
+        return Checksum.of(row_hashes(batch.rows, batch.rows.columns, rounded=True) + positions)
 
     source = LocalSource(frame)
     return source.reduce(list(source.schema), summarise, last=True)

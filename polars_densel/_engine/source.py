@@ -179,6 +179,7 @@ class LocalSource(Source):
         empty = pl.LazyFrame(schema=self.schema).pipe(only, names).collect()
         held = [self._reads.note(next(batches, empty))]
         held_bytes = _bytes(held[0])
+        self._may_keep &= held_bytes <= _KEPT_BYTES
         while self._may_keep and (rows := next(batches, None)) is not None:
             held.append(rows)
             held_bytes += _bytes(rows)
