@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias
@@ -18,8 +17,15 @@ from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_count, check_number, check_seed
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import Weights, attach_weights
-from polars_densel._density.densities import density_schema, density_table
-from polars_densel._density.ratios import ratio_schema, ratio_table
+from polars_densel._density.scores import Scores
+from polars_densel._density.tables import (
+    density_schema,
+    density_table,
+    marker_schema,
+    marker_table,
+    ratio_schema,
+    ratio_table,
+)
 from polars_densel._density.task import Task
 from polars_densel._describe.correlations import CORRELATION_SCHEMA, correlation_table
 from polars_densel._describe.profile import PROFILE_SCHEMA, profile_table
@@ -36,9 +42,11 @@ from polars_densel._model.procedure import Procedure
 from polars_densel._model.split import Split
 from polars_densel._recipe.recipe import Recipe, check_steps, fit_recipe
 from polars_densel._recipe.step import Step
+from polars_densel._select.ranking import ranking_schema
 from polars_densel._select.request import Request
 from polars_densel._select.stability import STABILITY_SCHEMA, stability_table
 from polars_densel._select.step import Count, Density
+from polars_densel._select.threshold import Threshold
 from polars_densel.exceptions import OptionError
 
 if TYPE_CHECKING:
@@ -71,15 +79,19 @@ class DenselNamespace(Generic[Frame]):
         self,
         target: str,
         *,
-        threshold: float = 0.75,
+        threshold: Threshold = "auto",
         k: Count = None,
         focus: Any = None,
         columns: Columns | None = None,
         keep: Columns = (),
         density: Density = "robust",
         weights: Weights = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
+        given: Columns = (),
     ) -> Frame:
-        """Keep the columns that separate the classes, `keep` and the target, in the frame's order.
+        """Keep the columns that separate the classes, and those with a role, in the frame's order.
 
         The options are those of `Select`; `weights` may also be an expression or an array.
         """
@@ -93,6 +105,10 @@ class DenselNamespace(Generic[Frame]):
             columns=columns,
             keep=keep,
             density=density,
+            counts=counts,
+            groups=groups,
+            time=time,
+            given=given,
         )
         return _run(request.frame, request.step, request.call)
 
@@ -158,14 +174,28 @@ class DenselNamespace(Generic[Frame]):
         columns: Columns | None = None,
         density: Density = "robust",
         weights: Weights = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
+        given: Columns = (),
     ) -> Frame:
         """Each class's distribution: `feature`, `class`, `x`, `density` and `mass`.
 
         Where `point_mass` is true, `density` is the class's exact share at `x`, or at `level` for
         a category or missing. A class's `mass` sums to 1.
         """
-        request = Request.of(self._frame, target, weights, columns=columns, density=density)
-        return _scored(request.describing_all(), density_table, density_schema)
+        request = Request.of(
+            self._frame,
+            target,
+            weights,
+            columns=columns,
+            density=density,
+            counts=counts,
+            groups=groups,
+            time=time,
+            given=given,
+        )
+        return _scored(request.describing_all(), _detailed(density_table), density_schema)
 
     def area_ratios(
         self,
@@ -174,26 +204,70 @@ class DenselNamespace(Generic[Frame]):
         columns: Columns | None = None,
         density: Density = "robust",
         weights: Weights = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
+        given: Columns = (),
     ) -> Frame:
         """The area between two classes' densities, from 0 (alike) to 2 (no overlap).
 
         One row for each `feature` and ordered pair of `class` and `other`, with the `ratio` and the
         level that `chance` alone can reach.
         """
-        request = Request.of(self._frame, target, weights, columns=columns, density=density)
-        return _scored(request.describing_all(), ratio_table, ratio_schema)
+        request = Request.of(
+            self._frame,
+            target,
+            weights,
+            columns=columns,
+            density=density,
+            counts=counts,
+            groups=groups,
+            time=time,
+            given=given,
+        )
+        return _scored(request.describing_all(), _detailed(ratio_table), ratio_schema)
 
     def rank(
         self, target: str, *, k: Count = None, weights: Weights = None, **options: Any
     ) -> Frame:
         """Columns, best first: `feature`, `score`, the best pair, `selected` and the `reason`.
 
-        The score is the largest ratio of any pair, leaving out those that chance explains. With
-        `k`, the chosen columns come first, with their `order`, their `gain` and the pair they help.
-        Takes the options of `select`.
+        The `score` is the best pair's `ratio` less what chance adds. `p_value` tests whether any
+        classes differ, and `q_value` allows for the number of columns. With `k`, the chosen columns
+        come first, with their `order`, their `gain` and the pair they help. Takes the options of
+        `select`.
         """
         request = Request.of(self._frame, target, weights, k=k, **options)
-        return _scored(request, request.step.rank, request.step.rank_schema)
+        schema = partial(ranking_schema, joint=k is not None)
+        return _scored(request, lambda task: request.step.rank(task).table, schema)
+
+    def markers(
+        self,
+        target: str,
+        *,
+        columns: Columns | None = None,
+        weights: Weights = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
+        given: Columns = (),
+    ) -> Frame:
+        """Each `class` against the rest, best `feature` first: `ratio`, `auc` and `q_value`.
+
+        `auc` is the chance that a value of the class is above one of the rest, so above 0.5 means
+        higher in the class. Text has none.
+        """
+        request = Request.of(
+            self._frame,
+            target,
+            weights,
+            columns=columns,
+            counts=counts,
+            groups=groups,
+            time=time,
+            given=given,
+        )
+        return _scored(request, _detailed(marker_table), marker_schema)
 
     def stability(
         self,
@@ -207,16 +281,16 @@ class DenselNamespace(Generic[Frame]):
     ) -> Frame:
         """How often each `feature` is selected (`frequency`), and how its score varies.
 
-        Each resample is a random half of every class. With `groups`, one group is left out at a
-        time instead. Takes the options of `select`.
+        Each resample is a random half of every class. With `groups` or `time`, each group or stretch
+        of time is left out in turn instead.
+        Takes the options of `select`.
         """
         check_count("resamples", resamples, 2)
         check_seed(seed)
-        request = Request.of(self._frame, target, weights, **options)
-        request = replace(request, call=replace(request.call, groups=groups))
+        request = Request.of(self._frame, target, weights, groups=groups, **options)
         return _scored(
             request,
-            lambda task: stability_table(task, request.step, resamples, groups, seed),
+            lambda task: stability_table(task, request.step, resamples, seed),
             lambda _: STABILITY_SCHEMA,
         )
 
@@ -233,17 +307,24 @@ class DenselNamespace(Generic[Frame]):
         return tabulate(self._frame, compute, lambda _: CORRELATION_SCHEMA)
 
     def ber(
-        self, truth: str, predicted: str, *, by: Columns | None = None, weights: Weights = None
+        self,
+        truth: str,
+        predicted: str,
+        *,
+        by: Columns | None = None,
+        weights: Weights = None,
+        counts: str | None = None,
     ) -> Frame:
         """The balanced error rate: `ber`, `sigma`, a 95% interval `low` to `high`, and `n`.
 
         One row, or one for each group of `by`. A missing prediction is an error.
         """
         frame, name = attach_weights(self._frame, weights)
+        roles = Roles(weights=name, counts=counts)
         keys = () if by is None else entries_of(by)
         return tabulate(
             frame,
-            lambda source: ber_table(source, truth, predicted, keys, name),
+            lambda source: ber_table(source, truth, predicted, keys, roles),
             partial(ber_schema, by=keys),
         )
 
@@ -410,3 +491,7 @@ def _procedure(
     return Procedure(Roles(target, groups=groups), check_steps(steps), seed), template_of(
         estimator, seed
     )
+
+
+def _detailed(tabulated: Callable[[Scores], pl.DataFrame]) -> Callable[[Task], pl.DataFrame]:
+    return lambda task: tabulated(Scores.of(task, details=True))

@@ -22,8 +22,9 @@ from polars_densel._clean.step import Clean
 from polars_densel._columns.interchange import Imported, exported, imported, imported_vector
 from polars_densel._columns.levels import as_labels
 from polars_densel._columns.lookup import Columns, resolve
+from polars_densel._columns.numbers import as_floats
 from polars_densel._columns.roles import Roles
-from polars_densel._columns.weights import attach_weights
+from polars_densel._columns.weights import are_counts
 from polars_densel._engine.frames import named, only, unused_name
 from polars_densel._engine.plans import apply_lazily
 from polars_densel._engine.row_order import check_paired
@@ -32,9 +33,18 @@ from polars_densel._mca import step as mca
 from polars_densel._recipe.recipe import Recipe, fit_recipe
 from polars_densel._recipe.step import Step
 from polars_densel._select.step import Count, Density, Select
+from polars_densel._select.threshold import Threshold
 from polars_densel.exceptions import ColumnError, DataError, TargetError
 
 __all__ = ["MCA", "Cleaner", "DensitySelector", "QuantileDiscretizer"]
+
+_ARGUMENTS = {
+    "target": "y",
+    "weights": "sample_weight",
+    "counts": "sample_weight",
+    "groups": "groups",
+}
+"""The arguments of `fit` that give each role."""
 
 
 class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,12 +64,15 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`; `y` is not used."""
-        return self._learn(self._read(X, fitting=True).frame, self._step(), Roles())
+        return self._learn(self._read(X, fitting=True).frame, self._step())
 
-    def _learn(self, frame: Any, step: Step, roles: Roles) -> Self:
-        self.recipe_ = fit_recipe(LocalSource(frame), [step], roles)
+    def _learn(self, frame: Any, step: Step) -> Self:
+        return self._keep(frame, fit_recipe(LocalSource(frame), [step], Roles()))
+
+    def _keep(self, frame: Any, recipe: Recipe) -> Self:
+        self.recipe_ = recipe
         sample = frame.clear().lazy().select(pl.nth(range(self.n_features_in_)))
-        self._names_out = self.recipe_.transform(sample).collect_schema().names()
+        self._names_out = recipe.transform(sample).collect_schema().names()
         return self
 
     def transform(self, X: Any) -> Any:
@@ -128,19 +141,25 @@ class Cleaner(_Filter):
 
 
 class DensitySelector(_Filter):
-    """`Select` as a transformer. What it learned is in `recipe_`."""
+    """`Select` as a transformer. What it learned is in `recipe_`.
+
+    `scores_` and `pvalues_` hold each input column's own score and p-value, or NaN for a column
+    that was no candidate.
+    """
 
     _least_rows = 2
 
     def __init__(
         self,
         *,
-        threshold: float = 0.75,
+        threshold: Threshold = "auto",
         k: Count = None,
         focus: Any = None,
         columns: Columns | None = None,
         keep: Columns = (),
         density: Density = "robust",
+        time: str | None = None,
+        given: Columns = (),
     ) -> None:
         self.threshold = threshold
         self.k = k
@@ -148,23 +167,45 @@ class DensitySelector(_Filter):
         self.columns = columns
         self.keep = keep
         self.density = density
+        self.time = time
+        self.given = given
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Choose columns of `X` that separate the classes `y`."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose columns of `X` that separate the classes `y`.
+
+        As elsewhere in scikit-learn, whole numbers in `sample_weight` stand for repeated rows.
+        `groups` gives each row's subject.
+        """
         if y is None:
             raise TargetError("DensitySelector requires y to be passed, but the target y is None.")
-        frame, labels = self._read(X, fitting=True).frame, imported_vector(y, "y")
-        check_paired(frame, labels, "values of y")
-        target = unused_name("y", self._names_in)
-        frame, weights = frame.with_columns(labels.alias(target)), None
+        frame = self._read(X, fitting=True).frame
+        vectors = {"target": imported_vector(y, "y")}
         if sample_weight is not None:
-            frame, weights = attach_weights(frame, imported_vector(sample_weight, "sample_weight"))
-        return self._learn(frame, Select(**self.get_params()), Roles(target, weights))
+            weights = imported_vector(sample_weight, "sample_weight")
+            whole = weights.dtype.is_numeric() and are_counts(as_floats(weights)).all()
+            vectors["counts" if whole else "weights"] = weights
+        if groups is not None:
+            vectors["groups"] = imported_vector(groups, "groups")
+        check_paired(frame, {f"values of {_ARGUMENTS[role]}": vectors[role] for role in vectors})
+        names = {role: unused_name(_ARGUMENTS[role], self._names_in) for role in vectors}
+        frame = frame.with_columns(vectors[role].alias(names[role]) for role in vectors)
+        step, source = Select(**self.get_params()), LocalSource(frame)
+        call = Roles(
+            names["target"], names.get("weights"), names.get("counts"), names.get("groups")
+        )
+        task = step.task(source, step.roles.within(call).resolved(source.schema))
+        ranking = step.rank(task)
+        found = ranking.table.select("feature", "score", "p_value").rows_by_key(
+            "feature", unique=True
+        )
+        by_column = [found.get(name, (None, None)) for name in self._names_in]
+        self.scores_, self.pvalues_ = np.array(by_column, float).T
+        return self._keep(frame, Recipe((step.fitted(task, ranking),), call.target))
 
 
 class QuantileDiscretizer(_Adapter):
@@ -228,7 +269,7 @@ class MCA(_Adapter):
             coded = [name for name in wanted if schema[name] in (pl.UInt8, pl.UInt16)]
         coded = [name for name in coded if name not in kept]
         labels = (as_labels(named(name), schema[name]) for name in coded)
-        return self._learn(frame.with_columns(labels), mca.MCA(**self.get_params()), Roles())
+        return self._learn(frame.with_columns(labels), mca.MCA(**self.get_params()))
 
 
 def _holds_codes(values: pl.Series) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_densel._arrays import Floats, Ints
 from polars_densel._columns.levels import encode, factorize, mention_lookalikes, unite
-from polars_densel._columns.weighting import are_whole, effective_sizes
+from polars_densel._columns.weights import RowWeights
 from polars_densel._columns.wording import rows_of, suggestion
 from polars_densel._engine.frames import column
 from polars_densel._engine.source import Source
@@ -25,49 +25,39 @@ _BIN_IT = "If it is a measurement, make classes of it first, for example with di
 class Classes:
     target: str
     labels: pl.Series
-    tallies: Floats
-    """For each class: its rows, the sum of their weights, and the sum of the squares."""
+    rows: Floats
+    counts: Floats
+    """By class: its rows, and how many rows they stand for."""
     unlabelled: int
     weightless: int
-    whole_weights: bool
 
     @classmethod
-    def of(cls, target: str, values: pl.Series, weights: Floats | None) -> tuple[Classes, Ints]:
+    def of(
+        cls, target: str, values: pl.Series, weighted: RowWeights | None = None
+    ) -> tuple[Classes, Ints]:
         """The classes, and each row's class number; unlabelled rows get the number of classes."""
+        weights, _, counts = weighted or (None, None, None)
         weightless = 0 if weights is None else int(np.count_nonzero(weights == 0))
         if weightless:  # as if they were not there, so a class made of them alone is no class
             values = values.zip_with(pl.Series(weights) > 0, values.clear(len(values)))
         labels, codes = factorize(values)
         _check_limit(target, labels)
-        rows = np.bincount(codes, minlength=len(labels) + 1)
-        tallies, whole = [rows, rows, rows], True
-        if weights is not None:
-            tallies[1:] = (np.bincount(codes, part, len(rows)) for part in (weights, weights**2))
-            whole = are_whole(weights)
-        return cls(
-            target,
-            labels,
-            np.array(tallies, float)[:, :-1],
-            int(rows[-1]) - weightless,
-            weightless,
-            whole,
-        ), codes
+        rows = np.bincount(codes, minlength=len(labels) + 1).astype(float)
+        counts = rows if counts is None else np.bincount(codes, counts, len(rows))
+        unlabelled = int(rows[-1]) - weightless
+        return cls(target, labels, rows[:-1], counts[:-1], unlabelled, weightless), codes
 
     def merge(self, later: Classes) -> Classes:
         labels, mine, theirs = unite(self.labels, later.labels)
         _check_limit(self.target, labels)
-        tallies = np.zeros((3, len(labels)))
-        tallies[:, mine] += self.tallies
-        tallies[:, theirs] += later.tallies
-        whole = self.whole_weights and later.whole_weights
-        return Classes(
-            self.target,
-            labels,
-            tallies,
+        sums = np.zeros((2, len(labels)))
+        sums[:, mine] += self.rows, self.counts
+        sums[:, theirs] += later.rows, later.counts
+        unlabelled, weightless = (
             self.unlabelled + later.unlabelled,
             self.weightless + later.weightless,
-            whole,
         )
+        return Classes(self.target, labels, sums[0], sums[1], unlabelled, weightless)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -78,18 +68,8 @@ class Classes:
         return [str(label) for label in self.labels]
 
     @property
-    def rows(self) -> Floats:
-        rows: Floats = self.tallies[0]
-        return rows
-
-    @property
     def total_rows(self) -> int:
         return int(self.rows.sum()) + self.unlabelled
-
-    @property
-    def sizes(self) -> Floats:
-        """How many independent rows each class is worth."""
-        return effective_sizes(self.tallies[1], self.tallies[2], whole=self.whole_weights)
 
     def codes(self, rows: pl.DataFrame) -> Ints:
         """Each row's class number; unlabelled rows get the number of classes."""
@@ -108,7 +88,7 @@ class Classes:
 
     def check(self) -> None:
         """Refuse a target that holds no classes to compare; mention what deserves a look."""
-        target, labels, rows = self.target, self.labels, int(self.rows.sum())
+        target, labels, rows = self.target, self.labels, int(self.counts.sum())
         if not rows and self.weightless:
             raise DataError("Every labelled row has a weight of zero. Give some rows weight.")
         if not rows + self.unlabelled:
@@ -134,7 +114,9 @@ class Classes:
 
 
 def has_fractions(labels: pl.Series) -> bool:
-    return labels.dtype.is_numeric() and not (labels == labels.floor()).all()
+    if labels.dtype.is_decimal():  # flooring the lowest of them would overflow
+        return bool(labels.cast(pl.String).str.contains(r"\.0*[1-9]").any())
+    return labels.dtype.is_float() and not (labels == labels.floor()).all()
 
 
 def looks_continuous(labels: pl.Series, rows: int) -> bool:
@@ -153,7 +135,7 @@ def _check_limit(target: str, labels: pl.Series) -> None:
 def count_classes(source: Source, target: str) -> Classes:
     """One pass over the target alone, which is refused if it holds no classes to compare."""
     classes = source.reduce(
-        [target], lambda batch: Classes.of(target, column(batch.rows, target), None)[0]
+        [target], lambda batch: Classes.of(target, column(batch.rows, target))[0]
     )
     classes.check()
     return classes

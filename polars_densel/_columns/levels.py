@@ -107,6 +107,8 @@ def as_labels(values: Values, dtype: pl.DataType) -> Values:
         return values
     if dtype.is_float():
         return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if isinstance(dtype, pl.Duration):  # which Polars does not cast to text
+        return values.dt.to_string()
     return values.cast(pl.String)
 
 

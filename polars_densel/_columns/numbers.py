@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._engine.frames import column
+from polars_densel._engine.frames import column, only
 
 EXACT_IN_FLOAT = 2**53
 _NUMPY_HAS = (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt8)
@@ -56,7 +56,19 @@ def as_floats(values: pl.Series, origin: int = 0) -> Floats:
     return values.cast(pl.Float64).to_numpy()
 
 
+def origins_of(frame: pl.DataFrame) -> list[int]:
+    return [
+        origin_of(frame.to_series(at).alias("")) if isinstance(dtype, _MAY_BE_WIDE) else 0
+        for at, dtype in enumerate(frame.dtypes)
+    ]
+
+
 def as_matrix(frame: pl.DataFrame, names: Sequence[str], origins: Sequence[int]) -> Floats:
     """One row of the result for each column. A single Float64 column is not copied."""
+    if len(names) == 1:
+        return as_floats(column(frame, names[0]), origins[0])[None]
+    part = only(frame, names)
+    if names and not any(origins) and all(isinstance(dtype, _NUMPY_HAS) for dtype in part.dtypes):
+        return part.to_numpy(order="fortran").T.astype(float, copy=False)
     rows = [as_floats(column(frame, name), at) for name, at in zip(names, origins, strict=True)]
-    return rows[0][None] if len(rows) == 1 else np.array(rows).reshape(len(rows), frame.height)
+    return np.array(rows).reshape(len(rows), frame.height)

@@ -1,54 +1,81 @@
-"""The area between class distributions, and how large chance alone can make it."""
+"""The area between two classes' distributions, and what chance adds to it."""
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from polars_densel._arrays import Floats
+from polars_densel._engine.compiled import summing_kernel
 
-FALSE_ALARMS = 0.05
-"""The accepted probability that chance passes for a difference, in a whole table."""
-_DEVIATION = 0.8
-"""Bounds the sd of the area between two samples of one distribution, in sqrt(1/m + 1/n)."""
-_KERNEL_ROUGHNESS = 1 / (2 * np.sqrt(np.pi))
+FALSE_DISCOVERIES = 0.05
+"""The accepted share of the columns found to differ that differ by chance alone."""
+_MEAN_DEVIATION = np.sqrt(2 / np.pi)
+"""Of a standard normal variable."""
+_AREA_DEVIATION = 0.65
+"""The sd of the area between two samples of one distribution, in units of sqrt(1/m + 1/n). It is
+sqrt(1 - 2/pi) for exact shares, and a little more for smoothed ones."""
+_FEW_ROWS = np.pi / 8 - 1 / 4
+"""Added to a binomial variance, this makes the normal mean deviation exact for a single row."""
 
 
-def areas(masses: Floats) -> Floats:
-    """Sum |a - b| for every pair of classes, from masses by column, class and cell."""
-    from scipy.spatial.distance import pdist
+class Areas(NamedTuple):
+    """By column, class and other class."""
 
+    ratio: Floats
+    score: Floats
+    usual: Floats
+    """The mean ratio between two samples of one distribution, with the same cells and sizes."""
+
+
+def areas(masses: Floats, kept: Floats, sizes: Floats, pairs: int) -> Areas:
+    """From masses by column, class and cell, the share of variance that smoothing `kept` in each
+    cell, and the classes' effective sizes by column.
+
+    The best of many pairs owes more to luck, so the score is discounted further for more `pairs`.
+    """
+    found = np.zeros((3, *sizes.shape, sizes.shape[1]))
+    _fill_areas(masses, kept, sizes, np.sqrt(2 * np.log(2 * pairs)), found)
+    return Areas(*found)
+
+
+def chance_level(usual: Floats, sizes: Floats, comparisons: int) -> Floats:
+    """The ratio that chance alone can reach somewhere among so many comparisons."""
+    luck = -NormalDist().inv_cdf(FALSE_DISCOVERIES / comparisons)
+    noise = 1 / sizes[:, :, None] + 1 / sizes[:, None, :]
+    level: Floats = np.minimum(usual + luck * _AREA_DEVIATION * np.sqrt(noise), 2)
+    return level
+
+
+@summing_kernel
+def _fill_areas(masses: Floats, kept: Floats, sizes: Floats, luck: float, found: Floats) -> None:
     columns, classes, cells = masses.shape
-    found = np.zeros((columns, classes, classes))
-    if cells:
-        first, second = np.triu_indices(classes, 1)
-        found[:, first, second] = [pdist(one, "cityblock") for one in masses]
-    return found + found.swapaxes(1, 2)
-
-
-def smooth_noise(masses: Floats, h: Floats, n: Floats) -> Floats:
-    """The area expected between smoothed samples of one distribution, for every pair."""
-    # A cell's estimate has variance mass * roughness / (n h); E|N(0, v)| = sqrt(2 v / pi).
-    own = np.sqrt(masses).sum(-1) * np.sqrt(2 / np.pi * _KERNEL_ROUGHNESS / (n * h))
-    noise: Floats = np.hypot(own[:, :, None], own[:, None, :])
-    return noise
-
-
-def exact_noise(counts: Floats, n: Floats) -> Floats:
-    """A bound on the area expected between exact shares when the pair's labels are shuffled."""
-    columns, classes, _ = counts.shape
-    noise = np.zeros((columns, classes, classes))
-    for a in range(classes - 1):
-        both = counts[:, a : a + 1] + counts[:, a + 1 :]
-        pq = (n[a] * n[a + 1 :] / (n[a] + n[a + 1 :]) ** 2)[:, None]
-        # A binomial's mean deviation is at most its sd, and at most twice its variance.
-        deviation = np.minimum(np.sqrt(both * pq), 2 * both * pq).sum(-1)
-        noise[:, a, a + 1 :] = deviation * (1 / n[a] + 1 / n[a + 1 :])
-    return noise + noise.swapaxes(1, 2)
-
-
-def chance_margin(n: Floats, columns: int) -> Floats:
-    """How far above its expected area a pair may go by chance, in a table of so many columns."""
-    comparisons = max(columns, 1) * len(n) * (len(n) - 1) / 2
-    z = -NormalDist().inv_cdf(FALSE_ALARMS / comparisons)
-    margin: Floats = z * _DEVIATION * np.sqrt(1 / n[:, None] + 1 / n)
-    return margin
+    for at in range(columns):
+        share = kept[at]
+        for a in range(classes):
+            for b in range(a + 1, classes):
+                first, second = masses[at, a], masses[at, b]
+                unit_a, unit_b = 1 / sizes[at, a], 1 / sizes[at, b]
+                noise = unit_a + unit_b
+                ratio = usual = added = unsettled = 0.0
+                for cell in range(cells):
+                    gap = abs(first[cell] - second[cell])
+                    # Variances of the gap: if the classes were alike, and as they are.
+                    alike = first[cell] * unit_b + second[cell] * unit_a
+                    as_seen = first[cell] * unit_a + second[cell] * unit_b
+                    pooled = alike / noise
+                    variance = share[cell] * (alike + _FEW_ROWS * share[cell] * noise**2)
+                    # A binomial's mean deviation is also at most twice its variance.
+                    deviation = min(_MEAN_DEVIATION * np.sqrt(variance), 2 * pooled)
+                    # Noise lengthens a gap only where it could reverse it: within two sds.
+                    reach = 4 * share[cell] * max(alike, as_seen)
+                    doubt = min(reach / (gap**2 + 1e-300), 1.0)
+                    ratio += gap
+                    usual += deviation
+                    added += doubt * deviation
+                    unsettled += doubt**2 * pooled
+                ratio = min(ratio, 2.0)
+                score = ratio - added - luck * _AREA_DEVIATION * np.sqrt(noise * unsettled)
+                found[0, at, a, b] = found[0, at, b, a] = ratio
+                found[1, at, a, b] = found[1, at, b, a] = max(score, 0.0)
+                found[2, at, a, b] = found[2, at, b, a] = usual

@@ -3,7 +3,6 @@
 import numpy as np
 
 from polars_densel._arrays import Floats
-from polars_densel._density.smoothing import rule_of_thumb, spread_of
 
 _BINS = 1024
 POINTS = 1000
@@ -18,8 +17,9 @@ def _bandwidth(x: Floats, w: Floats, unit: float) -> float:
     whole = np.floor(ranks)
     low, high = (x[np.searchsorted(running, whole + i).clip(0, len(x) - 1)] for i in (0.5, 1.5))
     lower, upper = low + (ranks - whole) * (high - low)
-    spread = spread_of(sd, upper - lower) if x[-1] > x[0] else 0
-    return float(rule_of_thumb(np.asarray(spread or abs(x[0]) or 1 / unit), n))
+    spread = min(sd, (upper - lower) / 1.34) if upper > lower else sd
+    spread = spread if x[-1] > x[0] else 0
+    return float(0.9 * (spread or abs(x[0]) or 1 / unit) * max(n, 1) ** -0.2)
 
 
 def curves(values: list[Floats], weights: list[Floats]) -> tuple[Floats, Floats]:

@@ -8,10 +8,11 @@ import polars as pl
 from polars_densel._columns import padded
 from polars_densel._columns.kinds import is_quantity
 from polars_densel._columns.lookup import Columns, check_separator, working_columns
-from polars_densel._columns.numbers import as_matrix, origin_of
-from polars_densel._columns.sample import draw_sample
+from polars_densel._columns.numbers import as_matrix, origins_of
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.sample import draw_sample, telling_columns
 from polars_densel._describe.products import Products
-from polars_densel._engine.frames import Schema, column
+from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Batch, Source
 from polars_densel.exceptions import ColumnError, DataError, LimitError
 
@@ -49,11 +50,12 @@ def correlation_table(source: Source, columns: Columns | None) -> pl.DataFrame:
 
 def _products(source: Source, names: list[str]) -> Products:
     """Centre and scale by a sample first, so that sums neither overflow nor cancel."""
-    sample = draw_sample(source, names, rows=_CHUNK_ROWS)
+    keys = telling_columns(source.schema, names, 1)
+    sample = draw_sample(source, names, Roles(), _CHUNK_ROWS, key_columns=keys)
     if not len(sample.picks):
         raise DataError.no_rows()
     rows = sample.rows[sample.picks]
-    origins = [origin_of(column(rows, name)) for name in names]
+    origins = origins_of(rows)
     ordered = as_matrix(rows, names, origins)
     ordered = np.sort(np.where(np.isfinite(ordered), ordered, np.nan))
     low, centre, high = np.nan_to_num(padded.quantiles(ordered, [0, 0.5, 1]))[..., None]

@@ -63,3 +63,22 @@ def number_copies(hashes: Ints, repeated: Ints, seen: Ints) -> None:
         if at < len(repeated) and repeated[at] == hashes[row]:
             hashes[row] = scramble(hashes[row] ^ scramble(np.uint64(seen[at])))
             seen[at] += 1
+
+
+@kernel
+def position_keys(positions: Ints) -> Ints:
+    keys = np.empty(len(positions), np.uint64)
+    for at in range(len(positions)):
+        keys[at] = scramble(np.uint64(positions[at]))
+    return keys
+
+
+@kernel
+def keys_below(hashes: Ints, start: int, codes: Ints, bounds: Ints) -> Ints:
+    """The rows whose hash, or the key of whose position, is below the bound for their code."""
+    rows, count = np.empty(len(hashes), np.int64), 0
+    for row in range(len(hashes)):
+        if min(hashes[row], scramble(np.uint64(start + row))) < bounds[np.uintp(codes[row])]:
+            rows[count] = row
+            count += 1
+    return rows[:count]

@@ -47,13 +47,15 @@ class Draw(NamedTuple):
     """The columns that were asked for, in the order of the tickets."""
 
 
-def draw_tickets(source: Source, beside: Sequence[str], seed: int) -> Draw:
-    """Every row's ticket.
+def draw_tickets(
+    source: Source, beside: Sequence[str], seed: int, names: list[str] | None = None
+) -> Draw:
+    """Every row's ticket, made from `names`: by default all columns, in alphabetical order.
 
     Floats are rounded, as a sum made on several threads varies in its last bits from one read to
     the next; but not if that would take different rows for copies.
     """
-    names = sorted(source.schema)
+    names = sorted(source.schema) if names is None else names
     hashes, rows = _hash_all(source, names, beside, seed, rounded=True)
     repeats, rounded = _repeats(hashes), True
     if len(repeats) and pl.Float64 in source.schema.values():

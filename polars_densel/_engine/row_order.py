@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ class Checksum:
         return Checksum(self.rows + later.rows, (self.total + later.total) % 2**64)
 
 
-def check_paired(frame: pl.DataFrame | pl.LazyFrame, values: pl.Series, what: str) -> None:
+def check_paired(frame: pl.DataFrame | pl.LazyFrame, vectors: Mapping[str, pl.Series]) -> None:
     """Refuse values that are not one for each row, or rows that have no order to pair them by."""
     if isinstance(frame, pl.DataFrame):
         rows = frame.height
@@ -36,13 +37,14 @@ def check_paired(frame: pl.DataFrame | pl.LazyFrame, values: pl.Series, what: st
         first, second = _read(frame), _read(frame)
         if first != second:
             raise DataError(
-                f"The {what} cannot be paired with the rows, as the lazy frame gives other rows, "
-                "or another order, each time it is read. Make them a column of the frame before "
-                "any join, unique or group_by; or sort the frame; or collect it."
+                f"The {next(iter(vectors))} cannot be paired with the rows, as the lazy "
+                "frame gives other rows, or another order, each time it is read. Make them a "
+                "column before any join, unique or group_by; or sort the frame; or collect it."
             )
         rows = first.rows
-    if len(values) != rows:
-        raise DataError(f"There are {len(values):,} {what} for {rows:,} rows.")
+    for name, values in vectors.items():
+        if len(values) != rows:
+            raise DataError(f"There are {len(values):,} {name} for {rows:,} rows.")
 
 
 def _read(frame: pl.LazyFrame) -> Checksum:

@@ -8,7 +8,7 @@ import polars as pl
 from polars_densel._arrays import Floats, Ints
 from polars_densel._columns.lookup import Columns, require_scalar, resolve
 from polars_densel._columns.options import check_number
-from polars_densel._columns.weighting import effective_sizes
+from polars_densel._columns.roles import Roles
 from polars_densel._columns.wording import listed
 from polars_densel._engine.frames import Schema, from_columns, unused_name
 from polars_densel._engine.source import Source
@@ -33,7 +33,7 @@ def challenge_score(ber: float, guess: float, sigma: float) -> float:
     return rates.challenge_score(ber, guess, sigma)
 
 
-def balanced_error_of(coded: Coded, whole: bool, group: Ints | None = None) -> dict[str, Floats]:
+def balanced_error_of(coded: Coded, group: Ints | None = None) -> dict[str, Floats]:
     classes = len(coded.labels) + 1
     group = np.zeros_like(coded.truth) if group is None else group
     groups = int(group.max(initial=0)) + 1
@@ -45,10 +45,9 @@ def balanced_error_of(coded: Coded, whole: bool, group: Ints | None = None) -> d
         for values in (coded.weight, coded.weight * wrong, coded.squares)
     )
     real = total > 0
-    sizes = effective_sizes(total[real], squares[real], whole=whole)
+    sizes = total[real] * (total[real] / squares[real])  # Kish's effective size
     found = rates.balanced_error(errors[real] / total[real], sizes, cells[real] // classes, groups)
-    counted = coded.weight if whole else coded.rows
-    return found | {"n": np.bincount(group, counted * labelled, groups).astype(np.int64)}
+    return found | {"n": np.bincount(group, coded.rows * labelled, groups).astype(np.int64)}
 
 
 def ber_schema(schema: Schema, by: Columns) -> Schema:
@@ -63,18 +62,18 @@ def ber_schema(schema: Schema, by: Columns) -> Schema:
 
 
 def ber_table(
-    source: Source, truth: str, predicted: str, by: Columns, weights: str | None
+    source: Source, truth: str, predicted: str, by: Columns, roles: Roles
 ) -> pl.DataFrame:
     ber_schema(source.schema, by)
     names = resolve(source.schema, by, "by")
-    outcomes, coded = count_outcomes(source, truth, predicted, names, weights)
+    outcomes, coded = count_outcomes(source, truth, predicted, roles, names)
     keys, group = outcomes.counts.select(outcomes.keys[2:]), None
     if names:
         distinct = keys.unique().sort(keys.columns, nulls_last=True)
         numbered = distinct.with_row_index("group")
         joined = keys.join(numbered, keys.columns, nulls_equal=True, maintain_order="left")
         keys, group = distinct, joined["group"].cast(pl.Int64).to_numpy()
-    table = pl.DataFrame(balanced_error_of(coded, outcomes.whole_weights, group), nan_to_null=True)
+    table = pl.DataFrame(balanced_error_of(coded, group), nan_to_null=True)
     return from_columns([*(key.alias(name) for key, name in zip(keys, names, strict=True)), *table])
 
 
@@ -84,4 +83,4 @@ def ber_of_series(pair: Sequence[pl.Series]) -> pl.Series:
     check_comparable({name: side.dtype for name, side in zip(names, pair, strict=True)}, *names)
     coded = Outcomes.of(names, pair).coded()
     review(names, coded)
-    return pl.Series(balanced_error_of(coded, whole=True)["ber"], nan_to_null=True)
+    return pl.Series(balanced_error_of(coded)["ber"], nan_to_null=True)

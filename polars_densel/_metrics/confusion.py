@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from polars_densel._columns.roles import Roles
 from polars_densel._engine.frames import from_columns, unused_name
 from polars_densel._engine.source import Source
 from polars_densel._metrics import rates
@@ -74,7 +75,7 @@ def _display() -> pl.Config:
 
 
 def confusion_of(source: Source, truth: str, predicted: str) -> Confusion:
-    _, coded = count_outcomes(source, truth, predicted)
+    _, coded = count_outcomes(source, truth, predicted, Roles())
     classes = len(coded.labels)
     grid = np.zeros((classes + 1, classes + 1))
     np.add.at(grid, (coded.truth, coded.predicted), coded.rows)
@@ -88,7 +89,7 @@ def confusion_of(source: Source, truth: str, predicted: str) -> Confusion:
         "predicted": labels.extend_constant(None, 1).gather(place),
         "count": shown.ravel().astype(np.int64),
     }
-    balanced = balanced_error_of(coded, whole=True)
+    balanced = balanced_error_of(coded)
     overall = {name: np.array([value], float) for name, value in rates.overall(grid).items()}
     overall |= {f"ber_{k}" if k in ("low", "high") else k: value for k, value in balanced.items()}
     by_class = {"class": labels, "n": grid.sum(1).astype(np.int64), **rates.by_class(grid)}

@@ -15,8 +15,7 @@ from polars_densel._columns.kinds import is_text
 from polars_densel._columns.levels import factorize, mention_lookalikes
 from polars_densel._columns.lookup import require_scalar
 from polars_densel._columns.roles import Roles
-from polars_densel._columns.weighting import are_whole
-from polars_densel._columns.weights import read_weights
+from polars_densel._columns.weights import RowWeights, read_weights
 from polars_densel._columns.wording import rows_of
 from polars_densel._engine.frames import Schema, column
 from polars_densel._engine.source import Source
@@ -40,26 +39,28 @@ class Outcomes:
     keys: list[str]
     """`truth`, `predicted`, and a column for each group."""
     counts: pl.DataFrame
-    whole_weights: bool = True
 
     @classmethod
     def of(
-        cls, names: tuple[str, str], columns: Sequence[pl.Series], weights: Floats | None = None
+        cls,
+        names: tuple[str, str],
+        columns: Sequence[pl.Series],
+        weighted: RowWeights | None = None,
     ) -> Outcomes:
         """From the truth, the predictions and any group columns."""
         keys = ["truth", "predicted", *(f"by_{at}" for at in range(len(columns) - 2))]
         rows = pl.DataFrame(dict(zip(keys, columns, strict=True)))
         sums = {"rows": pl.len().cast(pl.Int64)}
-        if weights is not None:
-            rows = rows.with_columns(weight=weights, squares=weights**2)
+        if weighted is not None and weighted.weights is not None:
+            rows = rows.with_columns(weight=weighted.weights, squares=weighted.squares)
             sums |= {name: pl.col(name).sum() for name in ("weight", "squares")}
-        whole = weights is None or are_whole(weights)
-        return cls(names, keys, rows.lazy().group_by(keys).agg(**sums).collect(), whole)._checked()
+            counts = (weighted.weights > 0) * (1 if weighted.counts is None else weighted.counts)
+            rows, sums["rows"] = rows.with_columns(rows=counts.astype(np.int64)), pl.sum("rows")
+        return cls(names, keys, rows.lazy().group_by(keys).agg(**sums).collect())._checked()
 
     def merge(self, later: Outcomes) -> Outcomes:
         counts = pl.concat([self.counts, later.counts]).group_by(self.keys).sum()
-        whole = self.whole_weights and later.whole_weights
-        return Outcomes(self.names, self.keys, counts, whole)._checked()
+        return Outcomes(self.names, self.keys, counts)._checked()
 
     def _checked(self) -> Outcomes:
         for key, name in zip(self.keys, self.names, strict=False):
@@ -102,17 +103,17 @@ def check_comparable(schema: Schema, truth: str, predicted: str) -> None:
 
 
 def count_outcomes(
-    source: Source, truth: str, predicted: str, by: Sequence[str] = (), weights: str | None = None
+    source: Source, truth: str, predicted: str, roles: Roles, by: Sequence[str] = ()
 ) -> tuple[Outcomes, Coded]:
     check_comparable(source.schema, truth, predicted)
-    Roles(weights=weights).resolved(source.schema)
+    roles = roles.resolved(source.schema)
     names = [truth, predicted, *by]
     outcomes = source.reduce(
-        names if weights is None else [*names, weights],
+        [*names, *roles.context],
         lambda batch: Outcomes.of(
             (truth, predicted),
             [column(batch.rows, name) for name in names],
-            read_weights(batch.rows, weights),
+            read_weights(batch.rows, roles),
         ),
         last=True,
     )

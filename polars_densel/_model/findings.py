@@ -10,17 +10,15 @@ import polars.selectors as cs
 
 from polars_densel._clean.findings import examine
 from polars_densel._clean.step import Clean
-from polars_densel._columns.classes import Classes
 from polars_densel._columns.lookup import resolve
-from polars_densel._density.estimate import layout_sample
-from polars_densel._density.pairs import best_of_pairs, unordered_pairs
-from polars_densel._density.ratios import ratio_table
-from polars_densel._density.task import Task
+from polars_densel._density.pairs import best_of_pairs, pair_table
+from polars_densel._density.scores import Scores
 from polars_densel._engine.frames import unused_name
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion, confusion_of
 from polars_densel._model.model import Model, Prediction, check_model
 from polars_densel._recipe.step import tags
+from polars_densel._select.ranking import Ranking
 from polars_densel._select.request import Request
 from polars_densel._select.step import Select
 from polars_densel.exceptions import OptionError, silenced
@@ -33,11 +31,10 @@ _SUSPICIOUS_LEAD = 0.5
 @dataclass(frozen=True)
 class Findings:
     step: Select
-    task: Task
-    classes: Classes
+    scores: Scores
     dropped: dict[str, str]
     """Why each column that was not scored went."""
-    ranking: pl.DataFrame
+    ranked: Ranking
     pairs: pl.DataFrame
     counter_pairs: pl.DataFrame
     """The same as `pairs` for the row counters, which cleaning drops."""
@@ -54,15 +51,21 @@ class Findings:
             wanted = resolve(source.schema, step.columns, "columns")
             step = replace(step, columns=cs.by_name(wanted, require_all=False))
         task = step.task(cleaned, roles.keeping(counters))
-        ranking = step.rank(task).drop_nulls("score")
-        with silenced():
-            classes = layout_sample(task).classes
-            pairs, counter_pairs = (
-                unordered_pairs(ratio_table(replace(task, features=names)), step.threshold)
-                for names in (task.features, counters)
-            )
+        scores = Scores.of(task, details=True)
+        ranked = step.rank(task, scores)
+        ranked = ranked._replace(table=ranked.table.drop_nulls("score"))
+        pairs = pair_table(scores, step.rule.nominal)
+        counter_pairs = pairs.clear()
+        if counters:
+            with silenced():
+                of_counters = Scores.of(replace(task, features=counters), details=True)
+            counter_pairs = pair_table(of_counters, step.rule.nominal)
         dropped = cleaning.dropped | task.left_out
-        return cls(step, task, classes, dropped, ranking, pairs, counter_pairs)
+        return cls(step, scores, dropped, ranked, pairs, counter_pairs)
+
+    @property
+    def ranking(self) -> pl.DataFrame:
+        return self.ranked.table
 
     @property
     def unseparated(self) -> pl.DataFrame:
@@ -74,7 +77,7 @@ class Findings:
         """`feature`, its `lowest` and `highest` ratio, and `why` it is suspect."""
         ratio, separates = pl.col("ratio"), pl.col("separates")
         perfect = separates & (ratio >= SUSPICIOUS_RATIO)
-        scores = self.ranking["score"].sort(descending=True)
+        scores = self.ranking["ratio"].sort(descending=True)
         runner_up = scores[1] if len(scores) > 1 else 2
         rules = (
             # A row counter measures nothing, so for it any separation at all is suspect.

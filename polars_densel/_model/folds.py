@@ -87,7 +87,7 @@ def _subsample(source: Source, procedure: Procedure) -> pl.DataFrame:
     """Classes keep their shares, except that a rare one keeps enough rows to be judged."""
     target = procedure.target
     lottery, _, labels = draw_tickets(source, [target], procedure.seed)
-    classes, _ = Classes.of(target, column(labels, target), None)
+    classes, _ = Classes.of(target, column(labels, target))
     sizes = np.append(classes.rows, max(classes.unlabelled, 1))
     shares = np.maximum(_MOST_ROWS / labels.height, _LEAST_CLASS_ROWS / sizes)
     next_tickets = lottery.ticket_machine()

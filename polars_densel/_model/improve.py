@@ -147,7 +147,7 @@ def _with_step(procedure: Procedure, at: slice, step: Step) -> Procedure:
 
 
 def _label(folds: Folds, target: str, focus: Any) -> Any:
-    classes, _ = Classes.of(target, folds.rows.get_column(target).alias(""), None)
+    classes, _ = Classes.of(target, folds.rows.get_column(target).alias(""))
     return classes.labels[classes.position(focus, "focus")]
 
 

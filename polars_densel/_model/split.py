@@ -133,7 +133,7 @@ class Split:
 
 
 def _classes(rows: pl.DataFrame, target: str) -> tuple[Classes, Ints]:
-    classes, codes = Classes.of(target, column(rows, target), None)
+    classes, codes = Classes.of(target, column(rows, target))
     classes.check()
     return classes, codes
 

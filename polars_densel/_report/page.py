@@ -25,10 +25,14 @@ _MOST_CLASSES_DRAWN = 40
 def write_report(request: Request[Any], path: Path, model: Model | None) -> Path:
     source = LocalSource(request.frame)
     findings = Findings.of(source, request)
-    target = findings.task.target
+    target = findings.scores.task.target
     charts = _column_charts(findings) if findings.ranking.height else {}
     on_frame = None if model is None else confusion_on(source, target, model)
-    if model is not None and on_frame is not None and len(findings.classes) <= _MOST_CLASSES_DRAWN:
+    if (
+        model is not None
+        and on_frame is not None
+        and len(findings.scores.classes) <= _MOST_CLASSES_DRAWN
+    ):
         charts |= {"validation": confusion_chart(model.validation)}
         charts |= {"on_frame": confusion_chart(on_frame)}
     page = _template().render(
@@ -48,8 +52,8 @@ def write_report(request: Request[Any], path: Path, model: Model | None) -> Path
 def _column_charts(findings: Findings) -> dict[str, alt.TopLevelMixin]:
     ranking = findings.ranking
     return {
-        "ranking": ranking_chart(ranking, findings.step),
-        "densities": density_chart(findings.task, ranking.head(PANELS)),
+        "ranking": ranking_chart(findings.ranked, findings.step),
+        "densities": density_chart(findings.scores, ranking.head(PANELS)),
         "pairs": pair_chart(findings.pairs, ranking["feature"].head(COLUMNS).to_list()),
     }
 

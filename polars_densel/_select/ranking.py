@@ -1,37 +1,50 @@
 """Columns in order of merit, each with the reason that it is in or out."""
 
-from typing import Literal
+from typing import NamedTuple
 
 import polars as pl
 
-from polars_densel._density.estimate import layout_sample
-from polars_densel._density.ratios import ThresholdRule, apply_rule
+from polars_densel._density.scores import Scores
 from polars_densel._density.task import Task
-from polars_densel._select.greedy.choose import choose_together
-from polars_densel.exceptions import silenced
+from polars_densel._engine.frames import Schema
+from polars_densel._select.threshold import ThresholdRule, score_table
 
 
-def rank_by_threshold(task: Task, rule: ThresholdRule) -> pl.DataFrame:
-    table = apply_rule(task, rule, layout_sample(task))
-    return _with_left_out(table.sort(-pl.col("score", "mean_score").round(6), "feature"), task)
+class Ranking(NamedTuple):
+    table: pl.DataFrame
+    threshold: float | None
+    """The one that was applied; None with `k`."""
 
 
-def rank_jointly(
-    task: Task, rule: ThresholdRule, k: int | Literal["auto"], *, scores: bool
-) -> pl.DataFrame:
-    """The chosen columns in order, and then the rest by their own scores."""
-    table = choose_together(task, k, list(rule.focus))
-    if scores:
-        with silenced():
-            own = apply_rule(task, rule, layout_sample(task))
-        table = table.with_columns(
-            own["score"], *(pl.coalesce(side, own[side]) for side in ("class", "other"))
-        )
+def ranking_schema(labels: pl.DataType, *, joint: bool) -> Schema:
+    return {
+        "feature": pl.String(),
+        **dict.fromkeys(("score", "ratio", "p_value", "q_value"), pl.Float64()),
+        **({"order": pl.Int64(), "gain": pl.Float64()} if joint else {"mean_score": pl.Float64()}),
+        "class": labels,
+        "other": labels,
+        "selected": pl.Boolean(),
+        "reason": pl.String(),
+    }
+
+
+def rank_by_threshold(scores: Scores, rule: ThresholdRule) -> Ranking:
+    table, threshold = rule.apply(scores)
+    return Ranking(_with_left_out(table, scores.task), threshold)
+
+
+def rank_jointly(task: Task, choices: pl.DataFrame, scores: Scores | None) -> Ranking:
+    """The chosen columns in order, and then the rest by their own scores, if those are known."""
+    measures = ["score", "ratio", "p_value", "q_value"]
+    if scores is None:
+        table = choices.with_columns(pl.lit(None, pl.Float64).alias(name) for name in measures)
     else:
-        table = table.with_columns(score=pl.lit(None, pl.Float64))
-    table = table.sort("order", -pl.col("score").round(9), "feature", nulls_last=True)
-    order = ["feature", "score", "order", "gain", "class", "other", "selected", "reason"]
-    return _with_left_out(table.select(order), task)
+        own = score_table(scores)
+        pair = (pl.coalesce(side, own[side]) for side in ("class", "other"))
+        table = choices.with_columns(*own[measures], *pair)
+    table = table.sort("order", -pl.col("score").round(6), "p_value", "feature", nulls_last=True)
+    table = table.select(list(ranking_schema(table["class"].dtype, joint=True)))
+    return Ranking(_with_left_out(table, task), None)
 
 
 def _with_left_out(table: pl.DataFrame, task: Task) -> pl.DataFrame:

@@ -6,54 +6,68 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Ints
+from polars_densel._arrays import Bools, Ints
 from polars_densel._columns.levels import factorize
+from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import draw_sample
+from polars_densel._density.buckets import stretches_of
 from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema, column
+from polars_densel._engine.hashing import value_hashes
+from polars_densel._engine.lottery import cutoffs, draw_tickets
 from polars_densel._engine.progress import progress
 from polars_densel._engine.source import LocalSource
 from polars_densel._select.step import Select
 from polars_densel.exceptions import DataError, DenselError, LimitError, silenced
 
 MAX_GROUPS = 1000
-_SAMPLE_ROWS = 200_000
-
-
 STABILITY_SCHEMA: Schema = {
     "feature": pl.String(),
     **dict.fromkeys(
         ("frequency", "score_mean", "score_sd", "score_min", "score_max"), pl.Float64()
     ),
 }
+_SAMPLE_ROWS = 200_000
 
 
-def stability_table(
-    task: Task, step: Select, resamples: int, groups: str | None, seed: int
-) -> pl.DataFrame:
-    source, target = task.source, task.target
-    extra = [] if groups is None else [groups]
-    carried = [*task.features, *extra, *task.context[1:]]
-    sample = draw_sample(source, carried, target=target, rows=_SAMPLE_ROWS)
+def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.DataFrame:
+    roles = task.roles
+    sample = draw_sample(task.source, task.features, roles, _SAMPLE_ROWS, seed=seed)
     sample.classes.check()
-    members = [np.sort(rows) for rows in sample.by_class()]
-    if groups is None:
-        subsets = _halves(members, resamples, seed)
+    rows = sample.rows[np.concatenate(sample.by_class())]
+    if roles.groups is not None:
+        levels, codes = factorize(column(rows, roles.groups))
+        names = [f"group {level!r} of {roles.groups!r}" for level in [*levels, None]]
+        subsets = _all_but_one(codes, names, f"Groups {roles.groups!r}")
+    elif roles.time is not None:
+        stretches = stretches_of(rows, roles.time)
+        names = [f"stretch {at + 1} of {roles.time!r}" for at in range(stretches.count)]
+        subsets = _all_but_one(stretches.numbers(rows), names, f"Time {roles.time!r}")
     else:
-        subsets = _all_but_one(sample.rows, np.concatenate(members), groups)
+        subsets = _halves(rows, sample.classes.codes(rows), resamples, seed)
     rankings = [
-        _rank(step, task, sample.rows[subset], which)
+        _rank(step, task, rows.filter(pl.Series(subset)), which)
         for which, subset in progress(subsets, "Resampling")
     ]
     return _summary(rankings)
 
 
 def _rank(step: Select, task: Task, rows: pl.DataFrame, which: str) -> pl.DataFrame:
+    part = replace(task, source=LocalSource(rows), roles=_usable(task.roles, rows), left_out={})
     try:
         with silenced():
-            return step.rank(replace(task, source=LocalSource(rows), left_out={}))
+            return step.rank(part).table
     except DenselError as error:
         raise type(error)(f"{which}: {error}") from None
+
+
+def _usable(roles: Roles, rows: pl.DataFrame) -> Roles:
+    """When one of two groups is left out, the other is judged by its rows."""
+
+    def if_several(name: str | None) -> str | None:
+        return name if name is not None and column(rows, name).n_unique() > 1 else None
+
+    return replace(roles, groups=if_several(roles.groups), time=if_several(roles.time))
 
 
 def _summary(rankings: list[pl.DataFrame]) -> pl.DataFrame:
@@ -72,24 +86,25 @@ def _summary(rankings: list[pl.DataFrame]) -> pl.DataFrame:
     )
 
 
-def _halves(members: list[Ints], resamples: int, seed: int) -> Iterator[tuple[str, Ints]]:
+def _halves(
+    rows: pl.DataFrame, codes: Ints, resamples: int, seed: int
+) -> Iterator[tuple[str, Bools]]:
     """Half of each class: as variable as a bootstrap, without its repeats posing as spikes."""
-    random = np.random.default_rng(seed)
-    for _ in range(resamples):
-        halves = [random.permutation(rows)[: (len(rows) + 1) // 2] for rows in members]
-        yield "In half of the rows", np.concatenate(halves)
+    tickets = pl.Series(draw_tickets(LocalSource(rows), [], seed, names=rows.columns).tickets)
+    wanted = (np.bincount(codes) + 1) // 2
+    for resample in range(resamples):
+        own = value_hashes(tickets, resample)
+        yield "In half of the rows", own < cutoffs(own, codes, wanted)[codes]
 
 
-def _all_but_one(rows: pl.DataFrame, picks: Ints, groups: str) -> Iterator[tuple[str, Ints]]:
-    levels, codes = factorize(column(rows, groups).gather(picks))
+def _all_but_one(codes: Ints, names: list[str], what: str) -> Iterator[tuple[str, Bools]]:
     present = np.unique(codes)
     if len(present) < 2:
-        raise DataError(f"Groups {groups!r} has one value, so no group can be left out.")
+        raise DataError(f"{what} has one value, so no group can be left out.")
     if len(present) > MAX_GROUPS:
         raise LimitError(
-            f"Groups {groups!r} has more values than the limit of {MAX_GROUPS:,}. Pool the "
-            "groups, or leave out groups= to resample rows."
+            f"{what} has more values than the limit of {MAX_GROUPS:,}. Pool the groups, or leave "
+            "out groups= to resample rows."
         )
-    labels = [*levels, None]
     for code in present:
-        yield f"Without group {labels[code]!r} of {groups!r}", picks[codes != code]
+        yield f"Without {names[code]}", codes != code

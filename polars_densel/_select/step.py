@@ -13,13 +13,16 @@ from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_choice, check_count_or_rule, check_number
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import ATTACHED
-from polars_densel._density.ratios import FOCUS_THRESHOLD, ThresholdRule
+from polars_densel._density.area import FALSE_DISCOVERIES
+from polars_densel._density.scores import Scores
 from polars_densel._density.task import DENSITIES, Task
 from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Source
 from polars_densel._recipe.step import FittedStep, Lacking, Step, tags
-from polars_densel._select.ranking import rank_by_threshold, rank_jointly
-from polars_densel.exceptions import OptionError, warn
+from polars_densel._select.greedy.choose import choose_together
+from polars_densel._select.ranking import Ranking, rank_by_threshold, rank_jointly
+from polars_densel._select.threshold import FOCUS_THRESHOLD, Threshold, ThresholdRule
+from polars_densel.exceptions import OptionError, silenced, warn
 
 Density: TypeAlias = Literal["robust", "r"]
 Count: TypeAlias = int | Literal["auto"] | None
@@ -32,8 +35,9 @@ class Select(Step):
     Parameters
     ----------
     threshold
-        A column is selected when the area between two classes' densities, from 0 to 2, is above
-        this and above what chance gives.
+        A column is selected when it is beyond chance (a q-value of at most 0.05) and its score is
+        above this. The score is the area between two classes' densities, from 0 to 2, less what
+        chance adds. `"auto"` is 0.75, lowered until ten columns pass.
     k
         Replaces the threshold: choose this many columns that work best together, or with
         `"auto"` as many as add more than chance.
@@ -47,25 +51,41 @@ class Select(Step):
     density
         `"robust"`, or `"r"` to reproduce the published recipe.
     weights
-        The name of a column of row weights. Whole numbers stand for repeated rows.
+        The name of a column of relative row weights.
+    counts
+        The name of a column that says how many identical rows each row stands for.
+    groups
+        The name of a column that tells the rows of one subject. Chance counts groups, not rows.
+    time
+        The name of a column that orders the rows. Stretches of time act as groups.
+    given
+        Names or selectors of columns that are known already, or are confounders. They stay in the
+        result, and the others are judged by what they add.
     """
 
-    threshold: float = 0.75
+    threshold: Threshold = "auto"
     k: Count = None
     focus: Any = None
     columns: Columns | None = None
     keep: Columns = ()
     density: Density = "robust"
     weights: str | None = None
+    counts: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    given: Columns = ()
 
     def __post_init__(self) -> None:
-        check_number("threshold", self.threshold, 0, 2)
+        if isinstance(self.threshold, str):
+            check_choice("threshold", self.threshold, ("auto",))
+        else:
+            check_number("threshold", self.threshold, 0, 2)
         check_choice("density", self.density, DENSITIES)
         if self.k is not None:
             check_count_or_rule("k", self.k, ("auto",))
         if not isinstance(self.weights, str | None):
             raise OptionError("weights= of a step must be the name of a column.")
-        self._freeze(columns=self.columns, keep=self.keep)
+        self._freeze(columns=self.columns, keep=self.keep, given=self.given)
         if self.focus is not None:
             object.__setattr__(self, "focus", _focus_thresholds(self.focus))
         for label, bar in self.rule.focus.items():
@@ -73,7 +93,14 @@ class Select(Step):
 
     @property
     def roles(self) -> Roles:
-        return Roles(weights=self.weights, keep=entries_of(self.keep))
+        return Roles(
+            weights=self.weights,
+            counts=self.counts,
+            groups=self.groups,
+            time=self.time,
+            given=entries_of(self.given),
+            keep=entries_of(self.keep),
+        )
 
     def without(self, lacking: Lacking) -> Self:
         absent = {str(label) for label in lacking.classes}
@@ -81,6 +108,7 @@ class Select(Step):
             self,
             columns=None if self.columns is None else lacking.remaining(self.columns),
             keep=lacking.remaining(self.keep),
+            given=lacking.remaining(self.given),
             focus={
                 label: bar for label, bar in self.rule.focus.items() if str(label) not in absent
             },
@@ -91,42 +119,42 @@ class Select(Step):
         return ThresholdRule(self.threshold, self.focus or {})
 
     def task(self, source: Source, roles: Roles) -> Task:
-        return Task.of(source, roles, columns=self.columns, density=self.density)
+        return Task.of(source, roles, self.columns, self.density)
 
-    def rank(self, task: Task, *, scores: bool = True) -> pl.DataFrame:
-        """The ranking. With `k`, the columns' own scores cost a pass and can be left out."""
+    def rank(self, task: Task, scores: Scores | None = None) -> Ranking:
+        """The ranking, from the task's scores if they are known already."""
+        scores = scores or Scores.of(task)
         if self.k is None:
-            return rank_by_threshold(task, self.rule)
-        return rank_jointly(task, self.rule, self.k, scores=scores)
-
-    def rank_schema(self, labels: pl.DataType) -> Schema:
-        measures = {"order": pl.Int64(), "gain": pl.Float64()}
-        return {
-            "feature": pl.String(),
-            "score": pl.Float64(),
-            **({"mean_score": pl.Float64()} if self.k is None else measures),
-            "class": labels,
-            "other": labels,
-            "selected": pl.Boolean(),
-            "reason": pl.String(),
-        }
+            return rank_by_threshold(scores, self.rule)
+        with silenced():  # scoring has said the same
+            return rank_jointly(task, choose_together(task, self.k, list(self.rule.focus)), scores)
 
     def fit(self, source: Source, roles: Roles) -> FittedSelect:
-        ranking = self.rank(self.task(source, roles), scores=False)
-        if not ranking["selected"].any():
-            warn(self._nothing_selected(ranking))
-        return FittedSelect.of(source.schema, ranking, roles.spared - {ATTACHED})
+        task = self.task(source, roles)
+        if self.k is None:
+            return self.fitted(task, self.rank(task))
+        # The columns' own scores would cost two passes, and decide nothing.
+        choices = choose_together(task, self.k, list(self.rule.focus))
+        return self.fitted(task, rank_jointly(task, choices, None))
+
+    def fitted(self, task: Task, ranking: Ranking) -> FittedSelect:
+        if not ranking.table["selected"].any():
+            warn(self._nothing_selected(ranking.table))
+        return FittedSelect.of(task.source.schema, ranking.table, task.roles.spared - {ATTACHED})
 
     def _nothing_selected(self, ranking: pl.DataFrame) -> str:
+        if self.k == "auto" and ranking.height:
+            return "No column adds more than chance. Pass a count as k= to get the best anyway."
         if ranking["score"].is_null().all():
-            if self.k == "auto" and ranking.height:
-                return "No column adds more than chance. Pass a count as k= to get the best anyway."
             return "No column was selected, as there is none that can be scored."
         best = ranking.row(0, named=True)
+        remedy = (
+            "Pass" if (best["q_value"] or 0) > FALSE_DISCOVERIES else "Lower threshold=, or pass"
+        )
         return (
             f"No column passes the threshold. The best score is {best['score']:.3f}, for "
-            f"{best['feature']!r}: {best['reason']}. Lower threshold=, or pass k= to get the best "
-            "columns whatever their scores."
+            f"{best['feature']!r}: {best['reason']}. {remedy} k= to get the best columns "
+            "whatever their scores."
         )
 
 

@@ -56,7 +56,7 @@ def pair_chart(
         "row",
         "place",
         "ratio",
-        "chance",
+        "score",
         feature=pl.col("feature").map_elements(shown, pl.String),
         pair=pl.col("place").replace_strict(dict(enumerate(names))),
         text=text.otherwise(pl.lit("")),
@@ -65,7 +65,7 @@ def pair_chart(
     )
     colour = alt.Color("shade:Q", title="Area ratio").scale(domain=[0, 2], range=_BLUES)
     tips = [alt.Tooltip("feature:N"), alt.Tooltip("pair:N")]
-    tips += [alt.Tooltip(f"{name}:Q", format=".3f") for name in ("ratio", "chance")]
+    tips += [alt.Tooltip(f"{name}:Q", format=".3f") for name in ("ratio", "score")]
     width = int(np.clip(520 // len(names), 23, 70))
     axes = _top_axis(names, width), named_axis(["(best of all columns)", *map(brief, features)])
     title = heading(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -12,10 +12,8 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._density.distributions import Distributions, Shape
-from polars_densel._density.estimate import estimate, layout_sample
-from polars_densel._density.task import Task
-from polars_densel.exceptions import silenced
+from polars_densel._density.curves import Shape
+from polars_densel._density.scores import Scores
 from polars_densel.plot._colours import ClassStyle
 from polars_densel.plot._text import (
     brief,
@@ -43,26 +41,18 @@ _SHADE: dict[str, Any] = {"color": "#8a8f98", "opacity": 0.3}
 _NOTE: dict[str, Any] = {"titleFontWeight": "normal", "titleFontSize": 10, "titleColor": "#555"}
 
 
-def density_chart(task: Task, choices: pl.DataFrame, wrap: int = 3) -> alt.ConcatChart:
-    """A panel for each row of `choices`: a `feature`, its `score`, and the pair to shade."""
-
-    def read(block: Distributions) -> dict[str, tuple[Shape, Floats]]:
-        ratios = block.ratios()
-        return {name: (block.shape(row), ratios[row]) for row, name in enumerate(block.names)}
-
-    with silenced():
-        # With the whole task's sample, a panel's ratio is exactly the one in the ranking.
-        drawn = replace(task, features=choices["feature"].to_list())
-        classes, blocks = estimate(drawn, read, layout_sample(task))
-    found = {name: one for block in blocks for name, one in block.items()}
+def density_chart(scores: Scores, choices: pl.DataFrame, wrap: int = 3) -> alt.ConcatChart:
+    """A panel for each row of `choices`: a `feature`, and the pair to shade."""
+    task, classes = scores.task, scores.classes
+    real = dict(zip(task.features, scores.beyond_chance, strict=True))
     style, panels = ClassStyle(classes.labels), []
-    for name, score, first, second in choices["feature", "score", "class", "other"].iter_rows():
-        shape, ratios = found[name]
+    for name, first, second in choices["feature", "class", "other"].iter_rows():
+        detail = scores.details[name]
         pair = classes.position(first, "pair"), classes.position(second, "pair")
-        panel = _Panel(shape, task.source.schema[name], pair, style)
-        doubt = " (within chance)" if ratios[pair] > score + 1e-3 else ""
+        panel = _Panel(detail.shape(), task.source.schema[name], pair, style)
+        doubt = "" if real[name] else " (within chance)"
         panels.append(
-            panel.chart(name, f"ratio {ratios[pair]:.2f}{doubt}: {versus(first, second)}")
+            panel.chart(name, f"ratio {detail.ratio[pair]:.2f}{doubt}: {versus(first, second)}")
         )
     title = heading(
         "How each class is spread",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import altair as alt
@@ -13,8 +12,8 @@ from polars_densel._columns.lookup import Columns, require_scalar
 from polars_densel._columns.options import check_count, check_seed
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import Weights
-from polars_densel._density.pairs import rank_for_pair, unordered_pairs
-from polars_densel._density.ratios import ratio_table
+from polars_densel._density.pairs import pair_table, rank_for_pair
+from polars_densel._density.scores import Scores
 from polars_densel._density.task import Task
 from polars_densel._describe.correlations import correlation_table
 from polars_densel._describe.profile import five_numbers
@@ -27,7 +26,7 @@ from polars_densel._recipe.recipe import Recipe, fit_recipe
 from polars_densel._select.request import Request
 from polars_densel._select.stability import stability_table
 from polars_densel._select.step import Select
-from polars_densel.exceptions import ColumnError, OptionError, silenced
+from polars_densel.exceptions import ColumnError, OptionError
 from polars_densel.plot._associations import burt_chart, correlation_chart
 from polars_densel.plot._boxplots import boxplot_chart
 from polars_densel.plot._class_grids import COLUMNS, PAIRS, confusion_chart, pair_chart
@@ -75,12 +74,12 @@ class Plots:
             check_count("top", top, 1)
         step, task = self._task(target, weights, columns=columns, **options)
         top = top or (PANELS if columns is None else len(task.features))
-        choices = (
-            step.rank(task).drop_nulls("score")
-            if pair is None
-            else rank_for_pair(task, _two("pair", pair))
-        )
-        return density_chart(task, choices.head(top), wrap)
+        scores = Scores.of(task, details=True)
+        if pair is None:
+            choices = step.rank(task, scores).table.drop_nulls("score")
+        else:
+            choices = rank_for_pair(scores, _two("pair", pair))
+        return density_chart(scores, choices.head(top), wrap)
 
     def ranking(
         self, target: str, *, top: int = ROWS, weights: Weights = None, **options: Any
@@ -109,10 +108,10 @@ class Plots:
         check_count("top", top, 1)
         check_count("max_pairs", max_pairs, 1)
         step, task = self._task(target, weights, **options)
-        features = step.rank(task).drop_nulls("score")["feature"].head(top).to_list()
-        with silenced():
-            pairs = unordered_pairs(ratio_table(task), step.threshold)
-        return pair_chart(pairs, features, max_pairs)
+        scores = Scores.of(task, details=True)
+        ranking = step.rank(task, scores)
+        features = ranking.table.drop_nulls("score")["feature"].head(top).to_list()
+        return pair_chart(pair_table(scores, step.rule.nominal), features, max_pairs)
 
     def stability(
         self,
@@ -132,9 +131,8 @@ class Plots:
         check_count("top", top, 1)
         check_count("resamples", resamples, 2)
         check_seed(seed)
-        step, task = self._task(target, weights, **options)
-        task = replace(task, features=[name for name in task.features if name != groups])
-        table = stability_table(task, step, resamples, groups, seed)
+        step, task = self._task(target, weights, groups=groups, **options)
+        table = stability_table(task, step, resamples, seed)
         return stability_chart(table.drop_nulls("score_mean"), step, top)
 
     def boxplots(self, columns: Columns | None = None) -> alt.HConcatChart:

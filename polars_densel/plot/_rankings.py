@@ -4,7 +4,9 @@ from typing import Literal
 
 import altair as alt
 import polars as pl
+import polars.selectors as cs
 
+from polars_densel._select.ranking import Ranking
 from polars_densel._select.step import Select
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
 from polars_densel.plot._text import brief, chart_of, counted, heading, named_axis, shown, versus
@@ -21,40 +23,45 @@ def _numbered(table: pl.DataFrame) -> tuple[pl.DataFrame, alt.Y]:
     return rows.with_row_index("row"), alt.Y("row:O", axis=named_axis(map(brief, names)))
 
 
-def _thresholds(step: Select) -> list[alt.Chart]:
-    """A labelled line at each bar that a ratio must pass. With `k` there is none."""
-    if step.k is not None:
+def _thresholds(step: Select, threshold: float | None) -> list[alt.Chart]:
+    """A labelled line at each bar that a score must pass. With `k` there is none."""
+    if threshold is None:
         return []
-    focus = sorted({bar for bar in step.rule.focus.values() if bar < step.threshold})
-    lines = chart_of({"at": [float(bar) for bar in (*focus, step.threshold)]})
+    focus = sorted({bar for bar in step.rule.focus.values() if bar < threshold})
+    lines = chart_of({"at": [float(bar) for bar in (*focus, threshold)]})
     layers = [
         lines.mark_rule(color=INK, strokeDash=[4, 3]).encode(x="at:Q"),
-        _line_label("threshold", [step.threshold], "left"),
+        _line_label("threshold", [threshold], "left"),
     ]
     return [*layers, _line_label("focus", focus, "right")] if focus else layers
 
 
 def _line_label(name: str, bars: list[float], align: Literal["left", "right"]) -> alt.Chart:
-    text = f"{name} {', '.join(f'{bar:g}' for bar in bars)}"
+    text = f"{name} {', '.join(f'{bar:.3g}' for bar in bars)}"
     mark = chart_of({"at": [float(bars[-1])], "text": [text]})
     mark = mark.mark_text(align=align, baseline="bottom", dy=-3, color=INK)
     label: alt.Chart = mark.encode(x="at:Q", y=alt.value(0), text="text:N")
     return label
 
 
-def ranking_chart(ranking: pl.DataFrame, step: Select, top: int = ROWS) -> alt.LayerChart:
+def ranking_chart(ranked: Ranking, step: Select, top: int = ROWS) -> alt.LayerChart:
     """Scores against the threshold; with `k`, the gain of each column in the order chosen."""
+    ranking = ranked.table
     chosen = f"{ranking['selected'].sum():,} selected"
     if step.k is None:
-        x = alt.X("score:Q", scale=_RATIO_SCALE, title="Area ratio: 0 alike, 2 no overlap")
+        x = alt.X(
+            "score:Q", scale=_RATIO_SCALE, title="Area ratio less chance: 0 alike, 2 no overlap"
+        )
         table = ranking.drop_nulls("score").head(top)
-        words = "Columns by their best area ratio", "the pair that it separates best"
+        words = "Columns by their score", "the pair that it separates best"
     else:
         x = alt.X("gain:Q", title="Gain over the columns chosen before")
         table = ranking.filter("selected").head(top)
         words = "Columns in the order chosen", "the pair that it helps most"
     pairs = [versus(*pair) for pair in table.select("class", "other").iter_rows()]
-    rows, y = _numbered(table.drop("class", "other", "reason"))
+    rows, y = _numbered(
+        table.select("feature", "score", "selected", cs.by_name("gain", require_all=False))
+    )
     base = chart_of(rows.with_columns(pair=pl.Series(pairs, dtype=pl.String))).encode(y)
     colour = alt.Color("selected:N").scale(domain=[True, False], range=[CHOSEN, MUTED])
     labels = "datum.value ? 'selected' : 'not selected'"
@@ -66,7 +73,11 @@ def ranking_chart(ranking: pl.DataFrame, step: Select, top: int = ROWS) -> alt.L
     beside = base.mark_text(align="left", dx=8, fontSize=10, color="#555")
     drawn = counted(table.height, ranking.height, "column")
     return alt.LayerChart(
-        layer=[bars, beside.encode(x=alt.value("width"), text="pair:N"), *_thresholds(step)],
+        layer=[
+            bars,
+            beside.encode(x=alt.value("width"), text="pair:N"),
+            *_thresholds(step, ranked.threshold),
+        ],
         title=heading(words[0], f"{drawn}; {chosen}. Beside each is {words[1]}."),
         width=440,
         height=alt.Step(_ROW_HEIGHT),
@@ -80,11 +91,12 @@ def stability_chart(stability: pl.DataFrame, step: Select, top: int = ROWS) -> a
     share = alt.X("frequency:Q", scale=alt.Scale(domain=[0, 1]), title="Selected in")
     bars = base.mark_bar(color=CHOSEN).encode(share.axis(format="%", tickCount=5), y)
     scores = base.encode(alt.Y("row:O").axis(labels=False, ticks=False, title=None, grid=True))
-    lowest = alt.X("score_min:Q", scale=_RATIO_SCALE, title="Area ratio: lowest, mean, highest")
+    lowest = alt.X("score_min:Q", scale=_RATIO_SCALE, title="Score: lowest, mean, highest")
     spread = [
         scores.mark_rule(color=CHOSEN, strokeWidth=2).encode(lowest, x2="score_max:Q"),
         scores.mark_circle(color=CHOSEN, opacity=1, size=36).encode(x="score_mean:Q"),
-        *_thresholds(step),
+        # A threshold that is lowered differs from one subset to the next.
+        *_thresholds(step, None if step.k or step.threshold == "auto" else step.rule.nominal),
     ]
     height = alt.Step(_ROW_HEIGHT)
     return alt.HConcatChart(

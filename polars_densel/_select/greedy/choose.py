@@ -15,6 +15,7 @@ from polars_densel._columns.classes import Classes
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.levels import factorize
 from polars_densel._columns.numbers import as_floats, origin_of
+from polars_densel._columns.sample import draw_sample
 from polars_densel._columns.weighting import resample_evenly
 from polars_densel._density.task import Task
 from polars_densel._engine.frames import column
@@ -38,7 +39,9 @@ class _Problem:
 
     @classmethod
     def of(cls, task: Task) -> _Problem:
-        sample, names = task.sample(_DRAWN_ROWS, _DRAWN_ROWS), sorted(task.features)
+        names = sorted(task.features)
+        sample = draw_sample(task.source, names, task.roles, _DRAWN_ROWS)
+        sample.classes.check()
         if not names:
             return cls(sample.classes, names, None)
         members = sample.by_class()

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_densel._arrays import Bools, Floats, Ints
-from polars_densel._density.point_masses import SHARE
+
+SHARE = 0.1
 
 SLOTS = 64
 """A column's values are known to the nearest of this many slots. The last holds the missing."""
