@@ -1,0 +1,1 @@
+"""Running on a Dask cluster: finding the files, one schema for them, tasks and output."""
