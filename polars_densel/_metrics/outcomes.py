@@ -75,9 +75,7 @@ class Outcomes:
         if sides[0].dtype != sides[1].dtype and any(is_text(side.dtype) for side in sides):
             sides = [side.cast(pl.String) for side in sides]
         if sides[0].dtype != sides[1].dtype:
-            sides = [side.cast(pl.UInt8) if side.dtype == pl.Boolean else side for side in sides]
-            both = pl.concat([side.to_frame("label") for side in sides], how="vertical_relaxed")
-            sides = [column(both, "label")]
+            sides = _in_one_type(self.names, sides)
         labels, codes = factorize(pl.concat(sides))
         rows = self.counts["rows"].to_numpy()
         weight, squares = (
@@ -85,6 +83,34 @@ class Outcomes:
             for name in ("weight", "squares")
         )
         return Coded(labels, codes[: len(rows)], codes[len(rows) :], rows, weight, squares)
+
+
+def _in_one_type(names: tuple[str, str], sides: list[pl.Series]) -> list[pl.Series]:
+    """The truth and the predictions in Polars' common type, provided that no label changes."""
+    refusal = ColumnError(
+        f"Truth {names[0]!r} has type {sides[0].dtype} and prediction {names[1]!r} has type "
+        f"{sides[1].dtype}, and their common type, if any, cannot hold the values of both. "
+        "Cast one to the type of the other, or both to String."
+    )
+    sides = [side.cast(pl.UInt8) if side.dtype == pl.Boolean else side for side in sides]
+    try:
+        both = pl.concat([side.to_frame("label") for side in sides], how="vertical_relaxed")
+    except (pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError):
+        raise refusal from None
+    labels = column(both, "label")
+    converted = [labels.head(len(sides[0])), labels.tail(len(sides[1]))]
+    if not all(map(_is_intact, sides, converted)):
+        raise refusal
+    return converted
+
+
+def _is_intact(before: pl.Series, after: pl.Series) -> bool:
+    """Polars rounds to a float or to a coarser unit of time, and nulls an overflow, in silence."""
+    if before.dtype == pl.Null:
+        return True
+    if before.dtype.is_decimal():  # 0.1 should meet the float 0.1, which is not exactly it
+        return before.n_unique() == after.n_unique()
+    return after.cast(before.dtype, strict=False).equals(before)
 
 
 def check_comparable(schema: Schema, truth: str, predicted: str) -> None:
