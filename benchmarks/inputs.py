@@ -11,19 +11,24 @@ DEFAULT_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def measurements(rows, columns, classes=5, *, mixed=False, seed=0):
-    """Every fifth column depends on the class. `mixed` cycles skewed, integer and zero-heavy."""
+    """Every fifth column depends on the class.
+
+    `mixed` cycles through skewed, whole-number, zero-heavy and many-moded columns.
+    """
     random = np.random.default_rng(seed)
     codes = random.integers(classes, size=rows)
     table = {}
     for at in range(columns):
         shift = codes * (2 / classes) * (at % 5 == 0)
-        values = random.normal(size=rows) + shift
-        if mixed and at % 3 == 0:
+        values, variant = random.normal(size=rows) + shift, at // 4 % 3
+        if mixed and at % 4 == 0:
             values = np.exp(1.5 * values)
-        elif mixed and at % 3 == 1:
-            values = random.poisson((3, 12, 40)[at // 3 % 3] * (1 + shift / 2), rows)
-        elif mixed:
+        elif mixed and at % 4 == 1:
+            values = random.poisson((3, 12, 40)[variant] * (1 + shift / 2), rows)
+        elif mixed and at % 4 == 2:
             values = np.where(random.random(rows) < 0.7, 0, np.exp(values))
+        elif mixed:
+            values += (1000, 100, 10)[variant] * random.integers((2, 5, 12)[variant], size=rows)
         table[f"x{at}"] = values
     return pl.DataFrame(table).with_columns(target=codes)
 

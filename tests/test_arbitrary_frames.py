@@ -1,7 +1,6 @@
 """Any frame at all gets a sound answer, or the very refusal that its contents call for."""
 
 import math
-from collections import Counter
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple
@@ -23,16 +22,8 @@ SCALARS = [
 ]
 
 
-def can_be_floored(pool):
-    """Polars cannot floor the lowest Decimals; a test below records the fault that follows."""
-    if not pool.dtype.is_decimal():
-        return True
-    limit = 10 ** (pool.dtype.precision - pool.dtype.scale)
-    return all(math.floor(value) > -limit for value in pool.drop_nulls())
-
-
 values = (
-    series(min_size=1, max_size=12, allowed_dtypes=SCALARS).filter(can_be_floored)
+    series(min_size=1, max_size=12, allowed_dtypes=SCALARS)
     | st.lists(st.floats() | st.none(), min_size=1, max_size=30).map(pl.Series)
     | st.lists(st.sampled_from(NUMBER_LIKE), min_size=1, max_size=4).map(pl.Series)
     | st.sampled_from([pl.Series([[1], None]), pl.Series([b"\xff", b""])])
@@ -127,11 +118,6 @@ def looks_continuous(column, rows):
     return sum([distinct > 20, distinct > rows / 2, has_fractions(column)]) >= 2
 
 
-def half_looks_continuous(y):
-    """`stability` wrongly judges the target anew in each half; a test below records the fault."""
-    return looks_continuous(y, sum((size + 1) // 2 for size in Counter(present(y)).values()))
-
-
 def where(*cases):
     return [refusal for applies, refusal in cases if applies]
 
@@ -205,13 +191,12 @@ def test_scores(frame, on, density):
     ratios = answer(lambda: verbs.area_ratios("y", density=density)["ratio"], due)
     selected = answer(lambda: verbs.select("y", density=density), due)
     curves = answer(lambda: verbs.densities("y", density=density), due)
-    halved = where((not due and half_looks_continuous(frame["y"]), NOT_CLASSES))
-    stability = answer(lambda: verbs.stability("y", resamples=2), due, halved)
+    stability = answer(lambda: verbs.stability("y", resamples=2), due)
     if due:
         return
     assert ratios.is_finite().all()
     assert selected.height == frame.height
-    assert stability is None or stability["frequency"].is_between(0, 1).all()
+    assert stability["frequency"].is_between(0, 1).all()
     if density == "robust":
         assert ratios.is_between(0, 2).all()
         assert not ratios.has_nulls()
@@ -254,8 +239,6 @@ def test_recipes(tmp_path_factory, frame, other, on, steps):
     found = on(frame).apply(dn.Recipe.load(path))
     assert_frame_equal(found, frame.densel.apply(recipe), check_exact=True)
     assert found.height == frame.height
-    if any(kind(other[name]) == "Duration" != kind(frame[name]) for name in "aby"):
-        return  # a test below records the fault
     applied = answer(lambda: on(other).apply(recipe), [], conversion_refusals(frame, other))
     assert applied is None or applied.height == other.height
 
@@ -349,25 +332,16 @@ def test_equal_labels_of_different_types_match(on, first, second):
     assert verbs.ber("a", "b")["ber"].item() == verbs.ber("b", "a")["ber"].item() == 0
 
 
-# Known faults, which the tests above step around. Once one is mended, remove its detour too.
-
-
-@pytest.mark.xfail(raises=dn.TargetError, strict=True, reason="each half is judged as a target")
 def test_stability_takes_any_target_that_select_takes():
     frame = pl.DataFrame({"x": range(90), "y": [row // 2 for row in range(90)]})
     assert frame.densel.stability("y", resamples=2)["feature"].to_list() == ["x"]
 
 
-@pytest.mark.xfail(
-    raises=pl.exceptions.InvalidOperationError, strict=True, reason="Polars' own error escapes"
-)
-def test_durations_in_place_of_text_are_refused():
+def test_durations_in_place_of_text_become_labels():
     recipe = pl.DataFrame({"x": ["p", "q"]}).densel.fit(dn.Clean())
-    with pytest.raises(dn.ColumnError, match="'x' had type String"):
-        pl.DataFrame({"x": [timedelta(1)]}).densel.apply(recipe)
+    assert pl.DataFrame({"x": [timedelta(1)]}).densel.apply(recipe)["x"].to_list() == ["P1D"]
 
 
-@pytest.mark.xfail(raises=pl.exceptions.ComputeError, strict=True, reason="the floor overflows")
 def test_the_lowest_decimals_can_be_classes():
     y = pl.Series([Decimal("-" + "9" * 37 + ".5"), Decimal(0)] * 4, dtype=pl.Decimal(38, 1))
     assert pl.DataFrame({"y": y}).densel.ber("y", "y")["ber"].item() == 0

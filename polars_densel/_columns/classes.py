@@ -86,7 +86,7 @@ class Classes:
             f"{option}={label!r} is not a class of {self.target!r}. {suggestion(label, labels)}"
         )
 
-    def check(self) -> None:
+    def check(self, *, is_part: bool = False) -> None:
         """Refuse a target that holds no classes to compare; mention what deserves a look."""
         target, labels, rows = self.target, self.labels, int(self.counts.sum())
         if not rows and self.weightless:
@@ -100,7 +100,7 @@ class Classes:
                 f"Target {target!r} has only one class, {labels[0]!r}. At least two classes are "
                 "needed: check any filter, or choose another target."
             )
-        if looks_continuous(labels, rows):
+        if not is_part and looks_continuous(labels, rows):
             raise TargetError(
                 f"Target {target!r} looks continuous, or like an ID: {len(labels):,} distinct "
                 f"values in {rows:,} rows. {_BIN_IT}"

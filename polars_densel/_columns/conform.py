@@ -17,6 +17,10 @@ _TAG = re.compile(
     r"U?Int(8|16|32|64|128)|Float(16|32|64)|Decimal\((3[0-8]|[12]?[0-9])\)"
     rf"|(Datetime|Duration)\([mun]s\)|Date|Time|Boolean|String|{_OTHER}"
 )
+_NAMED_TYPES = {
+    *(pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Int128, pl.Float16, pl.Float32, pl.Float64),
+    *(pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64, pl.UInt128, pl.Date, pl.Time, pl.Boolean),
+}
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -30,12 +34,12 @@ class Conversion(NamedTuple):
 
 def tag_of(dtype: pl.DataType) -> str:
     """A type as the text that a recipe keeps."""
+    if type(dtype) in _NAMED_TYPES:
+        return type(dtype).__name__
     if isinstance(dtype, pl.Decimal):
         return f"Decimal({dtype.scale})"
     if isinstance(dtype, pl.Datetime | pl.Duration):
         return f"{dtype.base_type()}({dtype.time_unit})"
-    if dtype.is_numeric() or dtype.is_temporal() or isinstance(dtype, pl.Boolean):
-        return str(dtype)
     return "String" if is_text(dtype) else _OTHER
 
 

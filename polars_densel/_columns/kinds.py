@@ -2,9 +2,11 @@
 
 import polars as pl
 
+_TEXT = {pl.String, pl.Categorical, pl.Enum}
+
 
 def is_text(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.String | pl.Categorical | pl.Enum)
+    return type(dtype) in _TEXT
 
 
 def is_categorical(dtype: pl.DataType) -> bool:

@@ -11,6 +11,7 @@ from polars_densel._arrays import Ints
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.numbers import EXACT_IN_FLOAT
 from polars_densel._columns.wording import listed
+from polars_densel._engine.compiled import kernel, read_only
 from polars_densel.exceptions import warn
 
 Values = TypeVar("Values", pl.Series, pl.Expr)
@@ -50,16 +51,24 @@ def encode(values: pl.Series, levels: pl.Series) -> Ints:
         return _filled(values.cast(known, strict=False).to_physical(), absent)
     if isinstance(dtype, pl.Boolean):
         return encode(values.cast(pl.UInt8), levels.cast(pl.UInt8))
-    if dtype.is_integer():
-        ends: list[Any] = [values.min(), values.max(), levels.min(), levels.max()]
-        low, high = min(ends), max(ends)
+    if dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128):
+        ends: list[Any] = [levels.min(), levels.max()]
+        low, high = ends
         if high - low < _LOOKUP_SPAN and abs(low) < EXACT_IN_FLOAT:
             positions = np.full(high - low + 2, absent, np.intp)
             positions[_filled(levels, 0) - low] = np.arange(absent)
-            whole = _filled(values, high + 1)
-            return positions.take(whole - low if low else whole, mode="clip")
+            codes = np.empty(len(values), np.intp)
+            _look_up(read_only(_filled(values, high + 1)), low, positions, codes)
+            return codes
     found = values.replace_strict(levels, np.arange(absent), default=absent, return_dtype=pl.Int64)
     return found.to_numpy()
+
+
+@kernel
+def _look_up(whole: Ints, low: int, positions: Ints, found: Ints) -> None:
+    """A number below `low` wraps round to a huge one; all those beyond get the last position."""
+    for row in range(len(whole)):
+        found[row] = positions[min(np.uintp(whole[row] - low), np.uintp(len(positions) - 1))]
 
 
 def _filled(whole: pl.Series, instead_of_null: int) -> Ints:

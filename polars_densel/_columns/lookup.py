@@ -85,13 +85,16 @@ def working_columns(
     wanted = list(schema) if columns is None else resolve(schema, columns, "columns")
     spared = set(spared)
     wanted = [name for name in wanted if name not in spared]
-    left_out = [name for name in wanted if not suitable(schema[name])]
+    # A wide table has many columns of a few types.
+    examples = {type(dtype): dtype for dtype in schema.values()}
+    suits = {kind: suitable(dtype) for kind, dtype in examples.items()}
+    left_out = [name for name in wanted if not suits[type(schema[name])]]
     entries = () if columns is None else entries_of(columns)
     asked = {entry for entry in entries if isinstance(entry, str)}
     for name in left_out:
         if name in asked:
             raise ColumnError(f"Column {name!r} has type {schema[name]}. {remedy}")
-    return [name for name in wanted if suitable(schema[name])], left_out
+    return [name for name in wanted if suits[type(schema[name])]], left_out
 
 
 def check_present(schema: Schema, needed: Collection[str]) -> None:

@@ -25,6 +25,7 @@ from polars_densel._engine.hashing import row_hashes
 from polars_densel._engine.source import Batch, Source
 
 _BY_VALUE, _BY_NUMBER = 0, 1
+_FLOATS = {pl.Float64, pl.Float32}
 _NO_CUTOFF = np.iinfo(np.uint64).max
 _SAMPLE_VALUES = 2**23
 """64 MB of floats. A very wide table's sample has fewer rows, down to the next limit."""
@@ -114,22 +115,23 @@ class Sample:
 
     def trimmed(self) -> Sample:
         """With no more than its quota of each class under each key, in order of class."""
-        order = np.argsort(self.codes.astype(np.uint16), kind="stable")
         quota, cutoffs = self.sampling.quota(self.classes.rows), self.cutoffs.copy()
-        for code, own in enumerate(self._split(order)):
-            for kind in (_BY_VALUE, _BY_NUMBER) if len(own) > quota else ():
-                first_out = np.partition(self.keys[kind, own], quota)[quota]
-                cutoffs[kind, code] = min(cutoffs[kind, code], first_out)
-        kept = order[np.any(self.keys[:, order] < cutoffs[:, self.codes[order]], axis=0)]
-        picks, codes, keys = self.picks[kept], self.codes[kept], self.keys[:, kept]
+        by_class, kept = self._split(np.argsort(self.codes.astype(np.uint16), kind="stable")), []
+        for code, own in enumerate(by_class):
+            keys = self.keys.take(own, axis=1)
+            if len(own) > quota:
+                cutoffs[:, code] = np.minimum(cutoffs[:, code], np.partition(keys, quota)[:, quota])
+            kept.append(own[np.logical_or(*(keys < cutoffs[:, [code]]))])
+        at = np.concatenate([self.picks[:0], *kept])
+        picks, codes, keys = self.picks[at], self.codes[at], self.keys.take(at, axis=1)
         return replace(self, picks=picks, codes=codes, keys=keys, cutoffs=cutoffs)
 
     def _split(self, by_class: Ints) -> list[Ints]:
         ends = np.cumsum(np.bincount(self.codes[by_class], minlength=len(self.classes)))
-        return np.split(by_class, ends[:-1])
+        return np.split(by_class, ends[:-1])[: len(self.classes)]
 
     def _drawn(self, kind: int) -> list[Ints]:
-        return self._split(np.flatnonzero(self.keys[kind] < self.cutoffs[kind, self.codes]))
+        return self._split(np.flatnonzero(self.keys[kind] < self.cutoffs[kind].take(self.codes)))
 
     def by_class(self) -> list[Ints]:
         """Of a trimmed sample: the positions in `rows` of each class's rows."""
@@ -183,7 +185,7 @@ def draw_sample(
 
 def telling_columns(schema: Schema, names: Sequence[str], count: int) -> list[str]:
     """A few columns likely to tell rows apart, whatever the order of the columns."""
-    floats = sorted(name for name in names if schema[name].is_float())
+    floats = sorted(name for name in names if type(schema[name]) in _FLOATS)
     others = sorted(set(names).difference(floats))
     # Neighbours in the alphabet tend to be alike, so the choice is spread out.
     spread = [part[:: max(len(part) // count, 1)] for part in (floats, others)]

@@ -71,7 +71,7 @@ class Compared:
         rest_sizes = rest_totals**2 / (np.sum(totals**2 / sizes) - totals**2 / sizes).clip(1e-300)
         kept = np.tile(self.block.kept[self.at], (len(sizes), 1))
         found = areas(np.stack([masses, rest], 1), kept, np.stack([sizes, rest_sizes], 1), 1)
-        p_values = self.block.evidence.class_p_values[self.at]
+        p_values = self.block.evidence.class_p_values(self.at, len(sizes))
         return AgainstRest(found.ratio[:, 0, 1], found.score[:, 0, 1], self._auc(), p_values)
 
     def _auc(self) -> Floats:

@@ -24,6 +24,8 @@ _BROAD_BINS = 7
 _LONE_ROW = 1.001
 _LONE_ROW_AND_COPIES = 4.0
 """Some rows have several times the usual number of copies."""
+_SETTLED = 1e-15
+"""Once one test of a class gives so small a p-value, the costlier ones could change no decision."""
 _WORTH_TESTING = 1.5
 """In sds. A smaller difference in shares could not give a small p-value at so small a share."""
 
@@ -31,10 +33,16 @@ _WORTH_TESTING = 1.5
 class Evidence(NamedTuple):
     p_value: Floats
     """By column."""
-    class_p_values: Floats
-    """By column and class: of the class against the rest."""
+    tails: Floats
+    """By column, test and class; of two classes, only the first is tested."""
+    shares: Floats
+    """By column and test."""
     inflation: Floats
     """By column: how many rows it takes to be worth one independent row."""
+
+    def class_p_values(self, at: int, classes: int) -> Floats:
+        """Of each class against the rest, in one column."""
+        return np.broadcast_to(_combined(self.tails[[at]], self.shares[[at], :, None])[0], classes)
 
 
 def weigh_evidence(
@@ -53,29 +61,25 @@ def weigh_evidence(
     bins[:, -1] = _BROAD_BINS
     tails, inflation = np.zeros((columns, len(_SHARES_OF_ERROR), tested)), np.ones(columns)
     for counts in clustered:
-        for kind, found in enumerate(_tests_between_clusters(counts, scores, bins, tested)):
-            tails[:, kind] = np.maximum(tails[:, kind], found.p_values)
-            inflation = np.maximum(inflation, found.inflation)
+        for kind, test in enumerate(_tests_between_clusters(counts, scores, bins, tested)):
+            tails[:, kind] = np.maximum(tails[:, kind], test.p_values)
+            inflation = np.maximum(inflation, test.inflation)
     if clustered:
         rows, squares = (part / inflation[:, None, None] for part in (rows, squares))
-    broad, broad_squares = (merged(part, bins, _BROAD_BINS + 1) for part in (rows, squares))
+    tails[:, :2] = np.maximum(tails[:, :2], 2 * ndtr(-score_tests(rows, squares, scores, tested)))
+    broad = merged(rows, bins, _BROAD_BINS + 1)
+    broad_squares = broad if squares is rows else merged(squares, bins, _BROAD_BINS + 1)
     lone = _LONE_ROW_AND_COPIES if copied else _LONE_ROW
-    by_shares = [
-        share_tests(broad, broad_squares, tested, lone, _WORTH_TESTING),
-        share_tests(rows, squares, tested, lone, _WORTH_TESTING if ordered else -np.inf),
-    ]
-    by_rows = np.concatenate(
-        [
-            2 * ndtr(-score_tests(rows, squares, scores, tested)),
-            np.stack([chdtrc(freedom, statistic) for statistic, freedom in by_shares], axis=1),
-        ],
-        axis=1,
-    )
-    tails = np.maximum(tails, by_rows)
+    least = _WORTH_TESTING if ordered else -np.inf
+    for kind, binned in enumerate([(broad, broad_squares), (rows, squares)], 2):
+        open_questions = tails[:, :kind].min(1) > _SETTLED
+        statistic, freedom = share_tests(*binned, open_questions, lone, least)
+        found = np.ones(statistic.shape)
+        found[statistic > 0] = chdtrc(freedom[statistic > 0], statistic[statistic > 0])
+        tails[:, kind] = np.maximum(tails[:, kind], found)
     shares = _shares_of_error(pooled, ordered)
-    by_class = np.broadcast_to(_combined(tails, shares[..., None]), (columns, classes))
     across = tails[..., 0] if classes == 2 else _across_classes(tails, rows.sum(2))
-    return Evidence(_combined(across, shares), by_class, inflation)
+    return Evidence(_combined(across, shares), tails, shares, inflation)
 
 
 def _shares_of_error(pooled: Floats, ordered: bool) -> Floats:
@@ -97,7 +101,9 @@ def _across_classes(tails: Floats, sizes: Floats) -> Floats:
     """By column and test. For rank sums, the sum of squares is Kruskal and Wallis's statistic."""
     classes = sizes.shape[1]
     others = 1 - sizes / sizes.sum(1, keepdims=True)
-    together = chdtrc(classes - 1, np.sum(ndtri(tails / 2) ** 2 * others[:, None], axis=2))
+    squares = np.zeros(tails.shape)
+    squares[tails < 1] = ndtri(tails[tails < 1] / 2) ** 2
+    together = chdtrc(classes - 1, np.einsum("ctk,ck->ct", squares, others))
     shares = np.array([_SHARE_OF_ALL_CLASSES, (1 - _SHARE_OF_ALL_CLASSES) / classes])
     return _combined(np.stack([together, tails.min(2)], axis=1), shares[:, None])
 

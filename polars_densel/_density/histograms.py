@@ -8,24 +8,25 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats, Ints
-from polars_densel._columns.numbers import as_matrix, origins_of
+from polars_densel._arrays import Bools, Floats, Ints
+from polars_densel._columns.numbers import are_plain, as_matrix, origins_of
 from polars_densel._density.counting import count_cells
-from polars_densel._density.cuts import cut_points
+from polars_densel._density.cuts import cut_points, point_values
 from polars_densel._density.design import Layers
 from polars_densel._engine.compiled import read_only
-from polars_densel._engine.frames import only
+from polars_densel._engine.frames import Schema, only
 
-_CELLS = (128, 1024)
-_SAMPLED_PER_CELL = 16
-"""Enough for cells of even size; and a cell of so many rows of one class stands out from noise."""
+_CELLS = (64, 1024)
+_ROWS_FOR_MOST_CELLS = 2**14
+"""16 sampled rows to a cell: enough for even cells, and for one of a single class to stand out."""
 _MOST_MARKED_CLASSES = 128
 _COPIED_VALUES = 2**18
 """Short columns are copied side by side, as many as stay in the cache. Long ones are not copied."""
 
 
 def cells_for(sampled_rows: int) -> int:
-    return int(np.clip(sampled_rows // _SAMPLED_PER_CELL, *_CELLS))
+    """Fewer rows can show less detail, and get disproportionately fewer cells."""
+    return int(np.clip(_CELLS[1] * (sampled_rows / _ROWS_FOR_MOST_CELLS) ** 1.5, *_CELLS))
 
 
 @dataclass(frozen=True)
@@ -34,25 +35,38 @@ class Layout:
 
     names: Sequence[str]
     origins: Sequence[int]
+    plain: bool
     cuts: Floats
     """By column, followed by NaN."""
     lengths: Ints
+    points: Floats
+    """By column and cell: the value of a cell that can hold no other, or else NaN."""
+    movable: Bools
+    """By column: whether its cuts are only estimates of quantiles, and so need not be exact."""
 
     @classmethod
-    def of(cls, rows: pl.DataFrame, names: Sequence[str], picks: list[Ints]) -> Layout:
-        """Plan from a sample: `picks` holds the positions of each class's rows."""
+    def of(cls, rows: pl.DataFrame, schema: Schema, picks: list[Ints], whole: Bools) -> Layout:
+        """Plan from a sample: `picks` holds each class's positions, which may be its `whole`."""
+        names, plain = list(schema), are_plain(schema.values())
         together, sampled = np.concatenate(picks), only(rows, names)
-        if rows.height > 2 * len(together):
-            sampled, together = sampled[together], np.arange(len(together))
-        origins = origins_of(sampled)
-        values = as_matrix(sampled, names, origins).take(together, axis=1)
-        # A cell for each class's least and greatest value keeps classes that do not overlap apart.
+        pick_first = rows.height > 2 * len(together)  # else converting every row is faster
+        sampled = sampled[together] if pick_first else sampled
+        origins = origins_of(sampled, schema.values())
+        values = as_matrix(sampled, origins, plain=plain)
+        values = np.require(values, requirements="W") if pick_first else values.take(together, 1)
+        # Cuts just outside each class keep apart the classes that do not overlap.
         starts = np.cumsum([0, *map(len, picks[:-1])])
-        starts = starts if len(picks) <= _MOST_MARKED_CLASSES else starts[:1]
-        marks = np.hstack([end.reduceat(values, starts, axis=1) for end in (np.fmin, np.fmax)])
-        marks.sort()
+        marked = whole & (len(picks) <= _MOST_MARKED_CLASSES)
+        least, greatest = (
+            end.reduceat(values, starts, axis=1)[:, marked] for end in (np.fmin, np.fmax)
+        )
+        marks = np.hstack([least, np.nextafter(greatest, np.inf)])
         values.sort()
-        return cls(names, origins, *cut_points(values, marks, cells_for(len(together))))
+        cuts, lengths = cut_points(values, marks, cells_for(len(together)))
+        points = point_values(cuts, lengths)
+        return cls(
+            names, origins, plain, cuts, lengths, points, ~np.isfinite(points).any(1) & ~whole.all()
+        )
 
 
 @dataclass(frozen=True)
@@ -68,8 +82,16 @@ class Histograms:
         together = max(_COPIED_VALUES // max(rows.height, 1), 1)
         for first in range(0, len(layout.names), together):
             part = slice(first, first + together)
-            values = read_only(as_matrix(rows, layout.names[part], layout.origins[part]))
-            count_cells(values, layout.cuts[part], layout.lengths[part], *layers, tallies[part])
+            columns = only(rows, layout.names[part])
+            values = read_only(as_matrix(columns, layout.origins[part], plain=layout.plain))
+            count_cells(
+                values,
+                layout.cuts[part],
+                layout.lengths[part],
+                layout.movable[part],
+                *layers,
+                tallies[part],
+            )
         return cls(tallies)
 
     def merge(self, later: Histograms) -> Histograms:

@@ -18,7 +18,6 @@ from polars_densel._columns.sample import Sample, draw_sample, telling_columns
 from polars_densel._columns.weights import read_weights
 from polars_densel._density import published
 from polars_densel._density.comparison import compare
-from polars_densel._density.cuts import point_values
 from polars_densel._density.design import Design
 from polars_densel._density.details import Category, Detail, Published, Quantity
 from polars_densel._density.histograms import Histograms, Layout, cells_for
@@ -29,7 +28,7 @@ from polars_densel._engine.source import Batch, Each
 from polars_densel._engine.threads import even_pieces, in_parallel, pieces
 
 _SAMPLE_ROWS = 2**14
-_KEY_COLUMNS = 4
+_KEY_COLUMNS = 3
 """Hashing every column to draw the sample would take a third as long as counting them."""
 _BLOCK_VALUES = 2**18
 """A block's sample and counts stay in the cache, and are enough to be worth a call."""
@@ -53,7 +52,7 @@ def compared_blocks(task: Task) -> tuple[Classes, Iterator[Block]]:
     """The classes, and the blocks. Each pass is made when the blocks before it have been used."""
     keys = telling_columns(task.source.schema, task.features, _KEY_COLUMNS)
     sample = draw_sample(task.source, task.features, task.roles, _SAMPLE_ROWS, key_columns=keys)
-    sample.classes.check()
+    sample.classes.check(is_part=task.is_part)
     blocks = _published(task, sample.classes) if task.density == "r" else _robust(task, sample)
     return sample.classes, blocks
 
@@ -70,7 +69,11 @@ def _robust(task: Task, sample: Sample) -> Iterator[Block]:
     block_passes = list(pieces(blocks, max(per_pass, pl.thread_pool_size())))
     texts = [name for name in task.features if is_text(schema[name])]
     text_passes = list(pieces(texts, _TEXT_COLUMNS_PER_PASS))
-    plan = partial(Layout.of, sample.rows, picks=picks)
+    whole = np.array(list(map(len, picks))) >= design.classes.rows
+
+    def plan(names: Sequence[str]) -> Layout:
+        return Layout.of(sample.rows, {name: schema[name] for name in names}, picks, whole)
+
     while block_passes or text_passes:
         parts: list[Layout | str] = [
             *in_parallel(plan, block_passes.pop() if block_passes else []),
@@ -119,7 +122,7 @@ def _count(
 
 def _compared(part: Layout | str, counted: Histograms | LevelCounts, design: Design) -> Block:
     if isinstance(part, Layout):
-        names, points = part.names, point_values(part.cuts, part.lengths)
+        names, points = part.names, part.points
         counts = design.counts(counted.tallies)
     else:
         names, points, counts = [part], None, design.counts(counted.tallies[None])

@@ -7,11 +7,11 @@ Skovgaard's (1987) double saddlepoint approximation wherever the normal one coul
 import numpy as np
 
 from polars_densel._arrays import Floats
-from polars_densel._engine.compiled import kernel
+from polars_densel._engine.compiled import kernel, summing_kernel
 
 _NORMAL_UP_TO = 1.5
 """Below this many sds no p-value is small, whatever the shape."""
-_DECISIVE = 6.0
+_DECISIVE = 4.5
 """The normal tail is judged at no more sds than this, beyond which any p-value is tiny."""
 _TOLERATED_ERROR = 0.2
 """In the logarithm of a p-value."""
@@ -46,7 +46,7 @@ def rank_scores(pooled: Floats, ordered: bool) -> Floats:
     return scores
 
 
-@kernel
+@summing_kernel
 def score_tests(rows: Floats, squares: Floats, scores: Floats, tested: int) -> Floats:
     """By column, kind of score and class: the normal deviate that has the same tail.
 
@@ -153,7 +153,7 @@ def _saddlepoint_deviate(
 @kernel
 def _lattice_step(pooled: Floats, score: Floats) -> float:
     """The least difference between the scores of neighbouring cells."""
-    step, last = 1.0, np.nan
+    step, last = 1.0, 2.0
     for cell in range(len(pooled)):
         if pooled[cell] > 0:
             if abs(score[cell] - last) > 1e-12:

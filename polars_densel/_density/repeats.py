@@ -4,50 +4,55 @@ A copy is no new evidence. Rows are taken for copies when equal rows are far com
 than between classes, and than the columns' own variety would make them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.sample import Sample
 from polars_densel._columns.weights import read_weights
-from polars_densel._engine.frames import only
-from polars_densel._engine.hashing import row_hashes
+from polars_densel._engine.frames import column, only
+from polars_densel._engine.hashing import row_hashes, value_hashes
 
 _FAR_COMMONER = 4
 _NATURAL_ROWS = 5
 """The commonest few rows are set aside: they are defaults, such as an account never used."""
 
 
+class Rows(NamedTuple):
+    hashes: Ints
+    codes: Ints
+    counts: Floats
+    shared: Bools
+    """Whether the row's equals in the other classes are among these too."""
+
+
 def copies_by_class(sample: Sample, names: Sequence[str]) -> Floats:
     """How many times a typical row of each class is there; 1 unless the rows are copies."""
-    drawn, classes, roles = sample.by_value(), sample.classes, sample.sampling.roles
-    none, keys = np.ones(len(classes)), np.sort(drawn.keys)
-    if roles.counts is None and np.count_nonzero(keys[1:] == keys[:-1]) <= _NATURAL_ROWS:
-        return none
-    rows = only(sample.rows, list(dict.fromkeys([*names, *roles.context])))[drawn.picks]
-    counts = read_weights(rows, roles).counts
-    counts = np.ones(rows.height) if counts is None else counts
-    sizes = classes.counts
-    found = copies_among(rows, names, drawn.codes, counts, sizes, drawn.shared)
-    return none if found is None else found
+    drawn, roles = sample.by_value(), sample.sampling.roles
+    counts = read_weights(only(sample.rows, roles.context)[drawn.picks], roles).counts
+    hashes, ordered = drawn.keys.copy(), np.sort(drawn.keys)
+    suspects = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    if len(suspects):  # the keys come from a few columns only
+        hashes[suspects] = row_hashes(only(sample.rows, names)[drawn.picks[suspects]], names)
+    repeats = len(suspects) - len(np.unique(hashes[suspects]))
+    if counts is None and repeats <= _NATURAL_ROWS:
+        return np.ones(len(sample.classes))
+    rows = Rows(
+        hashes, drawn.codes, np.ones(len(hashes)) if counts is None else counts, drawn.shared
+    )
+    by_column = (value_hashes(column(sample.rows, name).gather(drawn.picks)) for name in names)
+    return copies_among(rows, by_column, sample.classes.counts)
 
 
-def copies_among(
-    rows: pl.DataFrame,
-    names: Sequence[str],
-    codes: Ints,
-    counts: Floats,
-    sizes: Floats,
-    shared: Bools,
-) -> Floats | None:
-    """The same from some rows of classes of these `sizes`, or None if none are copies."""
-    hashes = row_hashes(rows, names)
+def copies_among(rows: Rows, by_column: Iterable[Ints], sizes: Floats) -> Floats:
+    """The same from some rows of classes of these `sizes`, and the hashes of their columns."""
+    hashes, codes, counts, shared = rows
     in_class, anywhere = _alike(hashes + codes.astype(np.uint64), counts), _alike(hashes, counts)
     _, first = np.unique(hashes, return_index=True)
     if len(first) <= _NATURAL_ROWS:
-        return None
+        return np.ones(len(sizes))
     usual = anywhere <= np.sort(anywhere[first])[-_NATURAL_ROWS - 1]
     drawn = np.maximum(np.bincount(codes, counts, len(sizes)), 1)
     # The chance that two rows are equal: if they are of one class, and if they are of two.
@@ -56,10 +61,9 @@ def copies_among(
     reach = counts[shared].sum() / sizes.sum()
     other_class = np.sum((counts * (anywhere - in_class) * usual)[shared]) / max(reach, 1e-300)
     between = other_class / (sizes.sum() ** 2 - np.sum(sizes**2))
-    if within <= _FAR_COMMONER * between:
-        return None
-    if not _too_varied(rows, names, codes, counts, within / _FAR_COMMONER):
-        return None
+    bar = within / _FAR_COMMONER
+    if between >= bar or not _too_varied(rows, by_column, bar):
+        return np.ones(len(sizes))
     capped = np.minimum(in_class, in_class[usual].max())
     copies: Floats = np.maximum(np.bincount(codes, counts * capped, len(sizes)) / drawn, 1)
     return copies
@@ -71,15 +75,13 @@ def _alike(hashes: Ints, counts: Floats) -> Floats:
     return np.bincount(inverse, counts)[inverse]
 
 
-def _too_varied(
-    rows: pl.DataFrame, names: Sequence[str], codes: Ints, counts: Floats, bar: float
-) -> bool:
+def _too_varied(rows: Rows, by_column: Iterable[Ints], bar: float) -> bool:
     """Whether unrelated columns would make two rows of a class equal less often than this."""
-    sizes = np.bincount(codes, counts)
+    sizes = np.bincount(rows.codes, rows.counts)
     pairs, chance = np.sum(sizes * (sizes - 1)), 1.0
-    for name in names:
-        alike = _alike(row_hashes(rows, [name]) + codes.astype(np.uint64), counts)
-        chance *= np.sum(counts * (alike - 1)) / pairs
+    for hashes in by_column:
+        alike = _alike(hashes + rows.codes.astype(np.uint64), rows.counts)
+        chance *= np.sum(rows.counts * (alike - 1)) / pairs
         if chance < bar:
             return True
     return False

@@ -6,8 +6,8 @@ rows, so the statistic is centred and scaled by its own mean and variance, summe
 
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
-from polars_densel._engine.compiled import kernel
+from polars_densel._arrays import Bools, Floats, Ints
+from polars_densel._engine.compiled import kernel, summing_kernel
 
 _ENOUGH_ROWS = 20.0
 """From so many expected rows on each side, a cell's deviance is nearly chi-square."""
@@ -21,22 +21,28 @@ def merged(rows: Floats, bins: Ints, count: int) -> Floats:
     sums = np.zeros((rows.shape[0], rows.shape[1], count))
     for at in range(rows.shape[0]):
         for code in range(rows.shape[1]):
+            # Neighbouring cells mostly share a bin, so their sum is kept in a register.
+            current, total = bins[at, 0], 0.0
             for cell in range(rows.shape[2]):
-                sums[at, code, bins[at, cell]] += rows[at, code, cell]
+                if bins[at, cell] != current:
+                    sums[at, code, current] += total
+                    current, total = bins[at, cell], 0.0
+                total += rows[at, code, cell]
+            sums[at, code, current] += total
     return sums
 
 
-@kernel
+@summing_kernel
 def share_tests(
-    rows: Floats, squares: Floats, tested: int, lone_rows: float, least_deviate: float
+    rows: Floats, squares: Floats, wanted: Bools, lone_rows: float, least_deviate: float
 ) -> Floats:
     """Chi-square and its degrees of freedom, each by column and class.
 
     `rows` holds effective counts by column, class and cell, and `squares` their variances. A cell
     worth up to `lone_rows` may be one row, and is left out. To save time, chi-square is left at 0
-    where Pearson's statistic is under `least_deviate` sds.
+    where it is not `wanted` or Pearson's statistic is under `least_deviate` sds.
     """
-    columns, classes, cells = rows.shape
+    (columns, classes, cells), tested = rows.shape, wanted.shape[1]
     found = np.zeros((2, columns, tested))
     pooled, per_row, weight = np.empty(cells), np.empty(cells), np.empty(cells)
     memory = np.full((tested, _REMEMBERED_ROWS + 1, 4), -1.0)
@@ -65,15 +71,10 @@ def share_tests(
                 concentration += own[cell] ** 2 * per_row[cell]
             p = size / total
             pearson = (concentration - size * p) / (p * (1 - p))
-            found[1, at, code] = 1
-            if (
-                used > 1
-                and 1e-9 < p < 1 - 1e-9
-                and pearson > used - 1 + least_deviate * np.sqrt(2 * used)
-            ):
-                found[0, at, code], found[1, at, code] = _g_test(
-                    own, pooled, weight, p, memory[code]
-                )
+            testable = wanted[at, code] and used > 1 and 1e-9 < p < 1 - 1e-9
+            if testable and pearson > used - 1 + least_deviate * np.sqrt(2 * used):
+                statistic, freedom = _g_test(own, pooled, weight, p, memory[code])
+                found[0, at, code], found[1, at, code] = statistic, freedom
     return found
 
 
@@ -87,7 +88,7 @@ def _g_test(
             rows = pooled[cell] / weight[cell]
             whole = max(round(rows), 1)
             known = memory[min(whole, _REMEMBERED_ROWS)]
-            if whole >= _REMEMBERED_ROWS or abs(known[0] - p) > 1e-12:
+            if whole >= _REMEMBERED_ROWS or abs(known[0] - p) > 1e-3 * p * (1 - p):
                 known[0] = p
                 known[1], known[2], known[3] = _moments(whole, p)
             excess += _deviance(own[cell] / weight[cell], rows, p) - known[1]

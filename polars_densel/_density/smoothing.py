@@ -9,7 +9,7 @@ contrasts between the windows to the left and right of each border between cells
 import numpy as np
 
 from polars_densel._arrays import Bools, Floats
-from polars_densel._engine.compiled import kernel
+from polars_densel._engine.compiled import kernel, summing_kernel
 
 _WIDEST_BANDWIDTH = 0.15
 """As a share of the ranks. It keeps nine tenths of a shift, and averages most noise away."""
@@ -119,7 +119,7 @@ def _running_sums(
     return sums
 
 
-@kernel
+@summing_kernel
 def _fill_contrasts(sums: Floats, margin: int, window: int, contrasts: Floats) -> float:
     """By class and border: chi-square between the two windows. Returns the largest."""
     left, middle, right = margin + 1 - window, margin + 1, margin + 1 + window
@@ -143,7 +143,7 @@ def _fill_contrasts(sums: Floats, margin: int, window: int, contrasts: Floats) -
     return strongest
 
 
-@kernel
+@summing_kernel
 def _detail(
     contrasts: Floats, widths: Floats, clear: Floats, window: int, cap: float, bar: float
 ) -> float:
@@ -207,7 +207,7 @@ def _fill_clear(edges: Floats, window: int, clear: Floats) -> None:
         clear[at] = max(1 - crossed, 0.0)
 
 
-@kernel
+@summing_kernel
 def diffuse(masses: Floats, widths: Floats, bandwidth: float, edges: Floats) -> Floats:
     """Two implicit steps of the heat equation, in place: a bell-shaped kernel of sd `bandwidth`.
 
@@ -215,6 +215,7 @@ def diffuse(masses: Floats, widths: Floats, bandwidth: float, edges: Floats) -> 
     solved by Thomas's algorithm. Returns the share of its variance that each cell keeps.
     """
     cells, length = len(widths), bandwidth / 2
+    # The last cell conducts and passes nothing on, which also serves as the first one's left side.
     conductance, passed, inverse = np.zeros(cells), np.empty(cells), np.empty(cells)
     from_left, behind = np.empty(cells), 0.0
     for at in range(cells):
@@ -229,8 +230,7 @@ def diffuse(masses: Floats, widths: Floats, bandwidth: float, edges: Floats) -> 
         for _ in range(2):
             carried = density = 0.0
             for at in range(cells):
-                own[at] += carried
-                carried = own[at] * passed[at]
+                carried = own[at] = own[at] + carried * passed[at - 1]
             for at in range(cells - 1, -1, -1):
                 density = own[at] * inverse[at] + density * passed[at]
                 own[at] = density * widths[at]

@@ -22,6 +22,8 @@ class Task:
     features: Sequence[str]
     left_out: dict[str, str]
     """Columns that cannot be scored, with the reason."""
+    is_part: bool = False
+    """Whether the rows were drawn from a table whose target is known to hold classes."""
 
     @classmethod
     def of(cls, source: Source, roles: Roles, columns: Columns | None, density: str) -> Task:

@@ -12,7 +12,7 @@ from polars_densel._columns.numbers import as_matrix, origins_of
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import draw_sample, telling_columns
 from polars_densel._describe.products import Products
-from polars_densel._engine.frames import Schema
+from polars_densel._engine.frames import Schema, only
 from polars_densel._engine.source import Batch, Source
 from polars_densel.exceptions import ColumnError, DataError, LimitError
 
@@ -54,9 +54,9 @@ def _products(source: Source, names: list[str]) -> Products:
     sample = draw_sample(source, names, Roles(), _CHUNK_ROWS, key_columns=keys)
     if not len(sample.picks):
         raise DataError.no_rows()
-    rows = sample.rows[sample.picks]
-    origins = origins_of(rows)
-    ordered = as_matrix(rows, names, origins)
+    rows = only(sample.rows, names)[sample.picks]
+    origins = origins_of(rows, rows.dtypes)
+    ordered = as_matrix(rows, origins)
     ordered = np.sort(np.where(np.isfinite(ordered), ordered, np.nan))
     low, centre, high = np.nan_to_num(padded.quantiles(ordered, [0, 0.5, 1]))[..., None]
     scale = np.where(high > low, high / 2 - low / 2, np.maximum(abs(centre), 1))
@@ -64,7 +64,7 @@ def _products(source: Source, names: list[str]) -> Products:
     @np.errstate(all="ignore")
     def summarise(batch: Batch) -> Products:
         starts = range(0, max(batch.rows.height, 1), _CHUNK_ROWS)
-        chunks = (as_matrix(batch.rows.slice(at, _CHUNK_ROWS), names, origins) for at in starts)
+        chunks = (as_matrix(batch.rows.slice(at, _CHUNK_ROWS), origins) for at in starts)
         parts = (Products.of((values - centre) / scale) for values in chunks)
         return functools.reduce(Products.merge, parts)
 

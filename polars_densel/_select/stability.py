@@ -53,7 +53,9 @@ def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.D
 
 
 def _rank(step: Select, task: Task, rows: pl.DataFrame, which: str) -> pl.DataFrame:
-    part = replace(task, source=LocalSource(rows), roles=_usable(task.roles, rows), left_out={})
+    part = replace(
+        task, source=LocalSource(rows), roles=_usable(task.roles, rows), left_out={}, is_part=True
+    )
     try:
         with silenced():
             return step.rank(part).table
