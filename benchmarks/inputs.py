@@ -66,11 +66,8 @@ def training_rows(load, data):
     return frame.filter(training).rechunk()
 
 
-def labelled_tables(data):
-    """Every real table, by name."""
-    tables = {"har": har(data)[0], "sylva": sylva(data)[0]}
-    paths = sorted((data / "benchmark").glob("*.parquet"))
-    return tables | {path.stem: pl.read_parquet(path) for path in paths}
+def tables_in(folder):
+    return {path.stem: pl.read_parquet(path) for path in sorted(folder.glob("*.parquet"))}
 
 
 def arrays(frame):

@@ -1,6 +1,6 @@
-"""How good are the k chosen columns? The same forest's BER on held-out rows, selector by selector.
+"""How good are the k chosen columns? Two judges' BER on held-out rows, selector by selector.
 
-python benchmarks/quality.py [--data DIR] [--splits 6]
+python benchmarks/quality.py [--data DIR] [--splits 6] [--cache DIR] [whole] [small]
 """
 
 import argparse
@@ -10,118 +10,89 @@ from pathlib import Path
 import inputs
 import measure
 import numpy as np
-import pandas as pd
+import peers
 import polars as pl
-from joblib import Parallel, delayed
-from mrmr import mrmr_classif
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import RFE, f_classif, mutual_info_classif
-from sklearn.metrics import balanced_accuracy_score
+from joblib import Memory, Parallel, delayed
 from sklearn.model_selection import train_test_split
 
 import polars_densel as dn
 
-COUNTS = (5, 10)
 SMALL_SIZES = (200, 350, 500)
+NAMES = ["densel", *peers.SELECTORS]
 
 
-def forest(seed):
-    return RandomForestClassifier(100, class_weight="balanced", random_state=seed)
+def densel(frame):
+    """The first five of ten are the five that `k=5` gives."""
+    recipe = dn.densel(frame).fit(dn.Select(k=max(peers.COUNTS)), target="target")
+    order = [frame.drop("target").get_column_index(name) for name in recipe.steps[0].selected]
+    return [order[:count] for count in peers.COUNTS]
 
 
-def best_of(scores):
-    order = np.argsort(-np.nan_to_num(scores), kind="stable")
-    return [order[:count] for count in COUNTS]
-
-
-def densel(values, labels, _seed):
-    frame = pl.DataFrame(values, orient="row")
-    named = frame.with_columns(target=labels)
-    chosen = [dn.densel(named).select("target", k=count).columns[:-1] for count in COUNTS]
-    return [[frame.get_column_index(name) for name in names] for names in chosen]
-
-
-def filled(values):
-    """For the peers that refuse missing values: a value of their own, below all the others."""
-    return np.where(np.isnan(values), np.nanmin(values) - 1, values)
-
-
-def mrmr(values, labels, _seed):
-    table = pd.DataFrame(filled(values))
-    order = mrmr_classif(table, pd.Series(labels), max(COUNTS), n_jobs=1, show_progress=False)
-    return [order[:count] for count in COUNTS]
-
-
-def recursive_elimination(values, labels, seed):
-    """A tenth of the columns at a time down to 20, and then one at a time."""
-    first = RFE(forest(seed), n_features_to_select=20, step=0.1).fit(values, labels)
-    kept = first.get_support(indices=True)
-    last = RFE(forest(seed), n_features_to_select=min(COUNTS)).fit(values[:, kept], labels)
-    return [kept[columns] for columns in best_of(-last.ranking_)]
-
-
-SELECTORS = {
-    "densel": densel,
-    "f_classif": lambda values, labels, _: best_of(f_classif(filled(values), labels)[0]),
-    "mutual_info_classif": lambda values, labels, seed: best_of(
-        mutual_info_classif(filled(values), labels, random_state=seed)
-    ),
-    "mRMR": mrmr,
-    "forest importance": lambda values, labels, seed: best_of(
-        forest(seed).fit(values, labels).feature_importances_
-    ),
-    "RFE": recursive_elimination,
-}
-
-
-def one_split(values, labels, train_size, seed):
-    """The BER by selector and count."""
+def one_split(frame, train_size, seed, cache):
+    """The BER by selector, count and judge."""
     warnings.simplefilter("ignore")
-    train, test, known, truth = train_test_split(
-        values, labels, train_size=train_size, stratify=labels, random_state=seed
+    values, labels, text = peers.arrays(frame)
+    train, test = train_test_split(
+        np.arange(frame.height), train_size=train_size, stratify=labels, random_state=seed
     )
+    choose, judge = (Memory(cache, verbose=0).cache(job) for job in (peers.choose, peers.errors))
+    chosen = [densel(frame[train])]
+    chosen += [choose(name, values[train], labels[train], text, seed) for name in NAMES[1:]]
+    return [
+        [judge(values[:, at], labels, text[at], train, test, seed) for at in map(np.sort, counts)]
+        for counts in chosen
+    ]
 
-    def error(columns):
-        columns = np.sort(columns)
-        predicted = forest(seed).fit(train[:, columns], known).predict(test[:, columns])
-        return 1 - balanced_accuracy_score(truth, predicted)
 
-    return [list(map(error, choose(train, known, seed))) for choose in SELECTORS.values()]
-
-
-def compare(tables, sizes, options):
+def compare(groups, sizes, options):
+    tables = {name: frame for group in groups.values() for name, frame in group.items()}
     errors = {}
     for name, frame in tables.items():
-        values, labels = inputs.arrays(frame)
-        labels = np.unique(labels, return_inverse=True)[1]
         splits = [
-            delayed(one_split)(values, labels, size, options.seed + at)
+            delayed(one_split)(frame, size, options.seed + at, options.cache)
             for at, size in enumerate(sizes)
         ]
-        errors[name] = np.mean(Parallel(-1)(splits), axis=0)
-    measure.print_header("Table", "k", *SELECTORS)
-    for at, count in enumerate(COUNTS):
-        rates = np.array([by_selector[:, at] for by_selector in errors.values()])
-        for name, row in zip(errors, rates.round(4), strict=True):
-            cells = [f"**{rate:.4f}**" if rate == row.min() else f"{rate:.4f}" for rate in row]
-            measure.print_row(name, count, *cells)
-        ratios = np.exp(np.log(rates[:, :1] / rates).mean(0))
-        measure.print_row("*densel's BER over theirs*", count, *(f"*{r:.3f}*" for r in ratios))
+        errors[name] = np.mean(Parallel(options.jobs)(splits), axis=0)
+    for judge_at, judge in enumerate(peers.JUDGES):
+        print(f"Judged by {judge}:\n")
+        measure.print_header("Table", "k", *NAMES)
+        for at, count in enumerate(peers.COUNTS):
+            for name, rates in errors.items():
+                row = rates[:, at, judge_at].round(4)
+                cells = [f"**{rate:.4f}**" if rate == row.min() else f"{rate:.4f}" for rate in row]
+                measure.print_row(name, count, *cells)
+        print()
+        measure.print_header("Our BER over theirs", "k", *NAMES[1:])
+        for group, names in groups.items():
+            rates = np.array([errors[name][..., judge_at] for name in names])
+            logs = np.log(rates[:, :1] / rates[:, 1:])
+            for count, part in [*zip(peers.COUNTS, logs.T, strict=True), ("both", logs.mean(2).T)]:
+                measure.print_row(group, count, *(f"{r:.3f}" for r in np.exp(part.mean(1))))
+        logs = np.array([np.log(e[:1, :, judge_at] / e[1:, :, judge_at]) for e in errors.values()])
+        measure.print_row("worst table", "both", *(f"{r:.3f}" for r in np.exp(logs.mean(2).max(0))))
+        print()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["whole", "small"])
     parser.add_argument("--data", type=Path, default=inputs.DEFAULT_DATA)
     parser.add_argument("--splits", type=int, default=6)
     parser.add_argument("--seed", type=int, default=100, help="of the first split")
+    parser.add_argument("--cache", help="a folder that keeps the peers' choices and the verdicts")
+    parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
-    measure.describe_machine("scikit-learn", "mrmr-selection")
-    tables = inputs.labelled_tables(options.data)
-    print("Whole tables, 70% for training:\n")
-    compare(tables, [0.7] * options.splits, options)
-    print("\nSmall tables, 200 to 500 rows for training:\n")
-    large = {name: frame for name, frame in tables.items() if frame.height > 1000}
-    compare(large, np.resize(SMALL_SIZES, options.splits).tolist(), options)
+    measure.describe_machine("scikit-learn", "lightgbm", "mrmr-selection")
+    benchmark, field = (inputs.tables_in(options.data / name) for name in ("benchmark", "field"))
+    nine = {"har": inputs.har(options.data)[0], "sylva": inputs.sylva(options.data)[0]} | benchmark
+    if "whole" in options.parts:
+        print("Whole tables, 70% for training.\n")
+        groups = {"benchmark": benchmark, "with HAR and SYLVA": nine, "field": field}
+        compare(groups, [0.7] * options.splits, options)
+    if "small" in options.parts:
+        print("Small tables, 200 to 500 rows for training.\n")
+        large = {name: frame for name, frame in nine.items() if frame.height > 1000}
+        compare({"small": large}, np.resize(SMALL_SIZES, options.splits).tolist(), options)
 
 
 if __name__ == "__main__":

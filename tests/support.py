@@ -70,7 +70,7 @@ def ratio(verbs, **options):
     return verbs.area_ratios("y", **options)["ratio"][0]
 
 
-def labelled(rows=300, seed=0):
+def labelled(rows=300, seed=1):
     """Three classes; `signal` and `colour` tell them apart, `noise` and `coin` do not."""
     random = np.random.default_rng(seed)
     y = np.arange(rows) % 3

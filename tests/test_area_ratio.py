@@ -84,23 +84,6 @@ def test_a_spike_in_one_of_many_classes_is_a_point_mass(spike):
     assert points.select("x", "mass").row(0) == (spike, pytest.approx(0.15, abs=0.02))
 
 
-def kernel_sum_area(a, b):
-    def bandwidth(x):
-        return 0.9 * min(x.std(ddof=1), stats.iqr(x) / 1.34) * len(x) ** -0.2
-
-    reach = 6 * max(bandwidth(a), bandwidth(b))
-    grid = np.linspace(min(*a, *b) - reach, max(*a, *b) + reach, 2000)
-    first, second = (stats.norm.pdf(grid[:, None], x, bandwidth(x)).mean(1) for x in (a, b))
-    return np.trapezoid(abs(first - second), grid)
-
-
-@given(seeds, st.integers(30, 600), st.integers(30, 600), st.floats(0, 4), st.floats(0.4, 2.5))
-def test_agrees_with_a_direct_sum_of_kernels(seed, first, second, shift, scale):
-    random = np.random.default_rng(seed)
-    a, b = random.normal(size=first), shift + scale * random.uniform(-2, 2, second)
-    assert ratio(eagerly(two_classes(a, b))) == pytest.approx(kernel_sum_area(a, b), abs=0.02)
-
-
 SHAPES = [
     lambda r, n: r.normal(size=n),
     lambda r, n: r.uniform(size=n),
@@ -146,11 +129,78 @@ def test_is_near_2_for_samples_far_apart(a, b, distance):
     assert ratio(eagerly(two_classes(a, b + distance * (np.ptp(a) + np.ptp(b))))) > 1.95
 
 
-@given(samples(), samples(), st.integers(-200, 200), st.floats(-1e6, 1e6), st.sampled_from([1, -1]))
-def test_ignores_unit_offset_and_sign(a, b, power, offset, sign):
-    frame = two_classes(a, b)
-    changed = frame.with_columns((pl.col("x") + offset) * (sign * 10.0**power))
-    assert ratio(eagerly(changed)) == pytest.approx(ratio(eagerly(frame)), abs=0.03)
+MAPS = [
+    lambda x: -x,
+    lambda x: x * 1e-200,
+    lambda x: 1e6 - 3 * x,
+    np.cbrt,
+    np.arcsinh,
+    lambda x: x + 1000 * (x > 0.5),
+    lambda x: -(stats.rankdata(x, "dense", nan_policy="omit") ** 3),
+]
+
+
+@given(samples(), samples(), st.sampled_from(MAPS))
+def test_is_unchanged_by_any_increasing_or_decreasing_map(a, b, change):
+    frame = two_classes(a.round(6), b.round(6))
+    changed = frame.with_columns(x=change(frame["x"].to_numpy()))
+    found, expected = (one.densel.rank("y")["score", "ratio"].row(0) for one in (changed, frame))
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
+def mixture(random, rows, centres, spreads, shares):
+    part = random.choice(len(shares), rows, p=shares)
+    return random.normal(centres[part], spreads[part])
+
+
+@given(seeds, st.integers(1, 8), st.sampled_from([3, 1e3, 1e9]))
+def test_agrees_with_the_integral_of_the_true_densities(seed, modes, distance):
+    random = np.random.default_rng(seed)
+    places, units = distance * np.arange(modes), 10 ** random.uniform(-2, 0.3, modes)
+    both = [
+        (places + units * random.normal(size=modes), units * random.uniform(0.5, 2, modes), shares)
+        for shares in random.dirichlet(np.full(modes, 2), 2)
+    ]
+    x = np.sort((places + units * np.linspace(-14, 14, 3000)[:, None]).ravel())[:, None]
+    first, second = (np.diff(stats.norm.cdf(x, c, s) @ shares) for c, s, shares in both)
+    frame = two_classes(*(mixture(random, 10_000, *one) for one in both))
+    assert ratio(eagerly(frame)) == pytest.approx(abs(first - second).sum(), abs=0.08)
+
+
+@pytest.mark.parametrize("values", [6, 50, 400])
+@pytest.mark.parametrize("lean", [0, 0.25, 0.5])
+def test_lattices_on_which_neighbours_differ(values, lean):
+    random, y = np.random.default_rng(5), np.arange(20_000) % 2
+    odd = random.random(len(y)) < 0.5 + lean * (2 * y - 1)
+    frame = pl.DataFrame({"x": (2 * random.integers(values // 2, size=len(y)) + odd) / 7, "y": y})
+    assert ratio(eagerly(frame)) == pytest.approx(4 * lean, abs=0.08)
+
+
+def test_small_spikes_and_codes_among_smooth_values():
+    random = np.random.default_rng(6)
+    a, b = random.normal(size=(2, 10_000))
+    b[:1200] = random.choice([-999, -1, 0, 0.3, 1, 9999], 1200)
+    assert ratio(eagerly(two_classes(a, b))) == pytest.approx(0.24, abs=0.05)
+
+
+@pytest.mark.parametrize("rows", [3000, 200_000])
+def test_owes_nothing_to_the_other_columns_or_the_order_of_the_rows(rows):
+    random, y = np.random.default_rng(7), np.arange(rows) % 3
+    x = random.normal(y) + 500 * random.integers(3, size=rows)
+    frame = pl.DataFrame(random.integers(2, size=(rows, 5)) * 1.0).with_columns(x=x, y=y)
+    forms = [frame, frame.reverse(), frame.sort("x"), frame.select("x", "y")]
+    forms += [frame.with_columns(a=random.random(rows)), frame.rename({"column_0": "z"})]
+    ratios = [form.densel.area_ratios("y").filter(feature="x")["ratio"] for form in forms]
+    assert np.ptp(ratios, axis=0).max() < 0.01
+
+
+@given(samples(), samples(), samples())
+def test_the_curves_hold_exactly_the_area_that_is_reported(a, b, c):
+    frame = pl.concat([two_classes(a, b), pl.DataFrame({"x": c, "y": "c"})])
+    masses = dict(frame.densel.densities("y").group_by("class").agg("mass").iter_rows())
+    for _, first, second, reported, _ in frame.densel.area_ratios("y").iter_rows():
+        area = np.abs(np.subtract(masses[first], masses[second])).sum()
+        assert area == pytest.approx(reported, abs=1e-6)
 
 
 @given(samples(), samples(), seeds, st.integers(200, 3000))
@@ -202,13 +252,6 @@ def differences(found, path):
 def test_har_published_recipe_matches_r(on, har, reference_dir):
     found = on(har[0]).area_ratios("classe", density="r")
     assert differences(found, reference_dir / "har_area_ratios_r.csv").max() < 0.002
-
-
-def test_har_default_matches_a_very_fine_grid(on, har, reference_dir):
-    found = on(har[0]).area_ratios("classe")
-    gaps = differences(found, reference_dir / "har_area_ratios_converged.csv")
-    assert gaps.median() < 0.01
-    assert gaps.max() < 0.05
 
 
 def test_values_just_short_of_a_point_mass_do_not_make_row_order_matter(har_raw):

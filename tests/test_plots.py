@@ -121,8 +121,8 @@ def test_panels_follow_the_ranking(frame):
     best = frame.densel.rank("y").head(2)
     lines = texts(frame.densel.plot.densities("y", top=2))
     assert [line for line in lines if line in frame.columns] == best["feature"].to_list()
-    for score, first, second in best.select("score", "class", "other").iter_rows():
-        assert f"ratio {score:.2f}: {first} vs {second}" in lines
+    for ratio, first, second in best.select("ratio", "class", "other").iter_rows():
+        assert f"ratio {ratio:.2f}: {first} vs {second}" in lines
 
 
 def test_a_chosen_pair_orders_and_shades_the_panels(frame):
@@ -150,6 +150,21 @@ def test_the_shaded_area_is_the_ratio_and_the_curves_fill_the_panel(normals, cha
     for curve in curves(chart):
         assert (curve["y"] > curve["y"].max() / 20).mean() > 0.4
     assert len(set(texts(chart))) == len(texts(chart)) >= 10
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda r, y: r.normal(3 * y) + 1000 * (r.random(len(y)) < 0.4),
+        lambda r, y: np.where(r.random(len(y)) < 0.3, r.integers(-999, -990, len(y)), r.normal(y)),
+        lambda r, y: 2 * r.integers(100, size=len(y)) + y,
+    ],
+)
+def test_the_shaded_area_is_the_reported_one_on_awkward_scales(make):
+    y = np.arange(20_000) % 2
+    frame = pl.DataFrame({"x": make(np.random.default_rng(0), y), "y": y})
+    reported = frame.densel.rank("y")["ratio"].item()
+    assert shaded_area(frame.densel.plot.densities("y")) == pytest.approx(reported, abs=0.05)
 
 
 def test_a_compressed_axis_says_so(normals):

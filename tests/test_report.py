@@ -87,7 +87,7 @@ def test_the_report_says_what_was_dropped_and_selected(report, messy):
     for line in ("a row counter 1 id", "constant 1 same", "cannot be scored 1 nested"):
         assert line in said["dropped"]
     assert re.search(r"90.0% missing.* 1 sparse", said["dropped"])
-    assert re.search(r"noise 0\.\d\d no ratio .* is not above the threshold", said["ranking"])
+    assert re.search(r"noise 0\.\d\d no score .* is within chance", said["ranking"])
     assert re.search(r"id 1\.\d\d 2\.00 A row counter", said["suspects"])
     assert "None. Every pair" in said["pairs"]
     assert "model" not in said
@@ -184,7 +184,11 @@ def test_the_report_draws_offline_and_names_stay_text(browser, tmp_path):
 def test_raw_har_in_the_browser(har_raw, browser, tmp_path):
     path = har_raw.densel.report("classe", tmp_path / "har.html")
     page = open_offline(browser, path, ["ranking", "densities", "pairs"])
-    assert page.locator("#suspects td code").all_inner_texts() == ["(blank)", "cvtd_timestamp"]
+    assert page.locator("#suspects td code").all_inner_texts() == [
+        "(blank)",
+        "raw_timestamp_part_1",
+        "num_window",
+    ]
     assert "101 columns dropped" in sections(path)["summary"]
     assert path.stat().st_size < 5e6
 

@@ -1,9 +1,10 @@
-"""Whole weights are repeated rows; other weights count only in proportion to each other."""
+"""Counts are repeated rows; weights count only in proportion to each other."""
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy import stats
 from sklearn.metrics import balanced_accuracy_score
 from support import labelled, ratio, two_classes
 
@@ -21,17 +22,17 @@ def repeated(frame):
 
 @pytest.mark.parametrize("density", ["robust", "r"])
 @pytest.mark.parametrize("rows", [300, 30_000])
-def test_whole_weights_give_the_ratios_of_repeated_rows(on, density, rows):
+def test_counts_give_the_ratios_of_repeated_rows(on, density, rows):
     frame = weighted(rows)
     expected = repeated(frame).densel.area_ratios("y", density=density)
-    found = on(frame).area_ratios("y", density=density, weights="w")
+    found = on(frame).area_ratios("y", density=density, counts="w")
     assert_frame_equal(found, expected, abs_tol=0.005)
 
 
-def test_whole_weights_give_the_ber_of_repeated_rows(on):
+def test_counts_give_the_ber_of_repeated_rows(on):
     frame = weighted()
     expected = repeated(frame).densel.ber("y", "guess")
-    assert_frame_equal(on(frame).ber("y", "guess", weights="w"), expected)
+    assert_frame_equal(on(frame).ber("y", "guess", counts="w"), expected)
 
 
 @pytest.mark.parametrize("scale", [1e-90, 1e-6, 1234.5, 1e90])
@@ -94,3 +95,33 @@ def test_a_class_without_weight_is_no_class(on):
     frame = labelled()
     weighted = on(frame).area_ratios("y", weights=pl.col("y") != "b")
     assert_frame_equal(weighted, frame.filter(pl.col("y") != "b").densel.area_ratios("y"))
+
+
+def test_whole_weights_are_relative_too(on):
+    frame = weighted()
+    for table in (lambda d: d.rank("y", weights="w"), lambda d: d.ber("y", "guess", weights="w")):
+        scaled = on(frame.with_columns(pl.col("w") * 2000))
+        assert_frame_equal(table(scaled), table(frame.densel))
+
+
+def test_a_table_of_counts_has_the_evidence_of_all_its_rows(on):
+    cells = {"smoker": [True, False] * 2, "y": [1, 1, 0, 0], "w": [300, 700, 200, 800]}
+    found = on(pl.DataFrame(cells)).rank("y", counts="w")
+    assert_frame_equal(found, repeated(pl.DataFrame(cells)).densel.rank("y"))
+    exact = stats.fisher_exact([[300, 700], [200, 800]]).pvalue
+    assert found["p_value"].item() == pytest.approx(exact, rel=0.1)
+    assert on(pl.DataFrame(cells)).rank("y", weights="w")["p_value"].item() > 0.5
+
+
+@pytest.mark.parametrize("wrong", [1.5, -1.0, None])
+def test_counts_must_be_whole(on, wrong):
+    frame = weighted(30).with_columns(w=pl.Series([1.0] * 29 + [wrong]))
+    with pytest.raises(dn.DataError, match=r"Counts 'w' hold.*weights="):
+        on(frame).select("y", counts="w")
+
+
+def test_a_column_with_a_role_is_no_candidate_and_stays(on):
+    frame = labelled().with_columns(w=pl.when(y="a").then(5).otherwise(1))
+    for options in ({"weights": "w"}, {"counts": "w"}, {"weights": pl.col("w").sqrt()}):
+        assert "w" not in on(frame).rank("y", **options)["feature"]
+        assert on(frame).select("y", **options).columns == ["signal", "colour", "y", "w"]

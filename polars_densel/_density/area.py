@@ -57,7 +57,7 @@ def _fill_areas(masses: Floats, kept: Floats, sizes: Floats, luck: float, found:
                 first, second = masses[at, a], masses[at, b]
                 unit_a, unit_b = 1 / sizes[at, a], 1 / sizes[at, b]
                 noise = unit_a + unit_b
-                ratio = usual = added = unsettled = 0.0
+                ratio = usual = added = unsettled = smoothed = 0.0
                 for cell in range(cells):
                     gap = abs(first[cell] - second[cell])
                     # Variances of the gap: if the classes were alike, and as they are.
@@ -74,8 +74,12 @@ def _fill_areas(masses: Floats, kept: Floats, sizes: Floats, luck: float, found:
                     usual += deviation
                     added += doubt * deviation
                     unsettled += doubt**2 * pooled
+                    smoothed += (share[cell] < 1) * pooled
                 ratio = min(ratio, 2.0)
-                score = ratio - added - luck * _AREA_DEVIATION * np.sqrt(noise * unsettled)
+                margin = luck * _AREA_DEVIATION * np.sqrt(noise)
+                # Neighbours on a curve vouch for each other's sign, the more the clearer it is.
+                clearness = smoothed * max(ratio - usual - margin, 0.0) / usual
+                score = ratio - (added + margin * unsettled) / (1 + 2 * clearness)
                 found[0, at, a, b] = found[0, at, b, a] = ratio
                 found[1, at, a, b] = found[1, at, b, a] = max(score, 0.0)
                 found[2, at, a, b] = found[2, at, b, a] = usual

@@ -63,11 +63,10 @@ def compare(counts: Counts, points: Floats | None, copies: Floats) -> Comparison
         rows, squares, clustered, ordered=points is not None, copied=copies.max() > 1
     )
     inflation = evidence.inflation[:, None, None]
-    if points is None:
-        exact, kept = np.ones(masses[:, 0].shape, bool), np.ones(masses[:, 0].shape)
-    else:
+    exact, kept = np.ones(masses[:, 0].shape, bool), np.ones(masses[:, 0].shape)
+    if points is not None:
         exact = _point_masses(masses, sizes, points)
-        kept = smooth(masses, squares * (inflation / sizes**2), exact)
+        smooth(masses, squares * (inflation / sizes**2), exact, kept)
     sizes = np.maximum(sizes / inflation, 1)[..., 0]
     classes = sizes.shape[1]
     found = areas(masses, kept, sizes, classes * (classes - 1) // 2)
@@ -76,13 +75,13 @@ def compare(counts: Counts, points: Floats | None, copies: Floats) -> Comparison
 
 def _point_masses(masses: Floats, sizes: Floats, points: Floats) -> Bools:
     """Missing, the infinities, spikes, a class's only value, and the values of a column of few."""
-    present = masses[..., :-1]
-    used = np.count_nonzero(present.any(1), axis=1)
-    totals = present.sum(2, keepdims=True)
+    exact = np.ones((len(masses), masses.shape[2]), bool)
+    exact[:, :-1] = np.isinf(points)
+    tied = np.flatnonzero(np.isfinite(points).any(1))
+    present, sizes = masses[tied, :, :-1], sizes[tied]
+    used, totals = np.count_nonzero(present.any(1), axis=1), present.sum(2, keepdims=True)
     few = (used <= FEW_VALUES) & (2 * used <= np.sum(totals * sizes, axis=(1, 2)))
     spike = np.maximum(_POINT_SHARE, _POINT_ROWS / sizes)
     least = np.where(totals > 0, np.minimum(spike, totals), np.inf) * (1 - 1e-9)
-    exact = np.ones((len(masses), masses.shape[2]), bool)
-    large = (present >= least).any(1)
-    exact[:, :-1] = np.isinf(points) | (~np.isnan(points) & (large | few[:, None]))
+    exact[tied, :-1] |= np.isfinite(points[tied]) & ((present >= least).any(1) | few[:, None])
     return exact

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_densel._arrays import Bools, Floats, Ints
-from polars_densel._engine.compiled import kernel
+from polars_densel._engine.compiled import helper, kernel
 
 BLOCK_ROWS = 2048
 """A block's values and cells stay in the first-level cache between the loops."""
@@ -35,7 +35,7 @@ class Search(NamedTuple):
     """The most cuts in one slot."""
 
 
-@kernel
+@helper
 def plan_search(cuts: Floats, missing_cell: int, slot_count: int) -> Search:
     """The first and last of `cuts` only set the infinities apart."""
     half = max(slot_count // 2, 2)
@@ -67,12 +67,12 @@ def plan_search(cuts: Floats, missing_cell: int, slot_count: int) -> Search:
     return Search(padded, centre, scale, first_cut, least_crowd)
 
 
-@kernel
+@helper
 def slots_for(cuts: int, rows: int) -> int:
     return min(_SLOTS_PER_CUT * cuts, rows // _ROWS_PER_SLOT)
 
 
-@kernel
+@helper
 def _fill_slots(values: Floats, centre: float, scale: float, half: int, slots: Ints) -> None:
     """Squash the line by x / (1 + |x|), in a form that keeps its order when rounded.
 
@@ -87,7 +87,7 @@ def _fill_slots(values: Floats, centre: float, scale: float, half: int, slots: I
         slots[row] = np.int32(slot if slot < last else last)
 
 
-@kernel
+@helper
 def find_cells(values: Floats, search: Search, cells: Ints) -> None:
     cuts, first_cut = search.cuts, search.first_cut
     _fill_slots(values, search.centre, search.scale, len(first_cut) // 2 - 1, cells)
@@ -138,7 +138,7 @@ def count_cells(
             _tally(cells[: len(block)], first, codes, weights, tallies[at])
 
 
-@kernel
+@helper
 def _count_by_slot(
     values: Floats, search: Search, codes: Ints, weights: Floats, tallies: Floats
 ) -> None:
@@ -155,7 +155,7 @@ def _count_by_slot(
                 tallies[layer, code, cell] += sums[layer, code, slot]
 
 
-@kernel
+@helper
 def _tally(cells: Ints, first: int, codes: Ints, weights: Floats, sums: Floats) -> None:
     """Count a block of rows, which starts at row `first`. This uses up `cells`."""
     stride = np.uint32(sums.shape[2])

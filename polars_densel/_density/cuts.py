@@ -7,7 +7,7 @@ cells hold the same rows on any increasing or decreasing scale.
 import numpy as np
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._engine.compiled import kernel
+from polars_densel._engine.compiled import helper, kernel
 
 FEW_VALUES = 12
 """A column with no more values than this is a set of categories, whatever its type."""
@@ -66,7 +66,7 @@ def _fill_cuts(ordered: Floats, cells: int, cuts: Floats, taken: int) -> int:
     return width
 
 
-@kernel
+@helper
 def _cut_at_quantiles(values: Floats, cells: int, cuts: Floats, count: int) -> int:
     """Cut at the border between distinct values that is nearest to each quantile."""
     rows, start, stop = len(values), 0, 0
@@ -89,7 +89,7 @@ def _cut_at_quantiles(values: Floats, cells: int, cuts: Floats, count: int) -> i
     return count
 
 
-@kernel
+@helper
 def _cut_around_repeats(values: Floats, cells: int, cuts: Floats, count: int) -> int:
     distinct = 1
     for row in range(1, len(values)):

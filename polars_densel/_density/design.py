@@ -88,7 +88,7 @@ class Design:
         classes = len(self.classes)
         by_bucket = tallies.reshape(columns, layers, -1, classes + 1, cells)[:, :, :, :classes]
         return Counts(
-            by_bucket[:, 0].sum(1),
+            by_bucket[:, 0].sum(1) if self.clusterings else by_bucket[:, 0, 0],
             by_bucket[:, -1, 0] if self._has_squares else None,
             [by_bucket[:, at, : one.count] for at, one in enumerate(self.clusterings)],
         )

@@ -127,18 +127,12 @@ class Quantity(Compared):
         if not len(smooth):
             return shape
         rows = float(self.block.sizes[self.at] @ masses[:, smooth].sum(1))
-        places, at = np.unique(self._places()[smooth], return_inverse=True)
-        merged = np.array([np.bincount(at, own) for own in masses[:, smooth]])
-        x, density, mass = curves(places, merged, max(rows, 1))
+        # The outer cuts only set the infinities apart, and tell nothing of the values.
+        ends = np.concatenate([[np.nan] * 2, self.cuts[1:-1], [np.nan] * 2])
+        points = self.points[smooth]
+        lows, highs = (np.where(np.isnan(points), ends[smooth + side], points) for side in (0, 1))
+        x, density, mass = curves(lows, highs, masses[:, smooth], max(rows, 1))
         return shape._replace(x=x, density=density, mass=mass)
-
-    def _places(self) -> Floats:
-        """A value for each cell. The outer cuts only set the infinities apart, and tell none."""
-        inner = self.cuts[1:-1] if len(self.cuts) > 2 else np.zeros(1)
-        ends = np.concatenate([inner[:1], inner[:1], inner, inner[-1:], inner[-1:]])
-        middles = (ends[:-1] / 2 + ends[1:] / 2)[: len(self.cuts) + 1]
-        points = self.points[: len(middles)]
-        return np.where(np.isfinite(points), points, middles)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ class Layout:
     """By column: whether its cuts are only estimates of quantiles, and so need not be exact."""
 
     @classmethod
+    @np.errstate(over="ignore", under="ignore")
     def of(cls, rows: pl.DataFrame, schema: Schema, picks: list[Ints], whole: Bools) -> Layout:
         """Plan from a sample: `picks` holds each class's positions, which may be its `whole`."""
         names, plain = list(schema), are_plain(schema.values())

@@ -30,8 +30,8 @@ from polars_densel._engine.threads import even_pieces, in_parallel, pieces
 _SAMPLE_ROWS = 2**14
 _KEY_COLUMNS = 3
 """Hashing every column to draw the sample would take a third as long as counting them."""
-_BLOCK_VALUES = 2**18
-"""A block's sample and counts stay in the cache, and are enough to be worth a call."""
+_BLOCK_VALUES = 2**20
+"""A block's sample or counts: enough that the time in Python, on one thread at once, is small."""
 _TEXT_COLUMNS_PER_PASS = 256
 _COLLECTED_VALUES = 2**24
 _MOST_LEVELS_PROOFREAD = 100
@@ -85,7 +85,7 @@ def _robust(task: Task, sample: Sample) -> Iterator[Block]:
             if levels is not None and len(levels) <= _MOST_LEVELS_PROOFREAD:
                 mention_lookalikes(levels, f"of column {name!r}", "Values")
         # The areas of many classes take much more room than their counts.
-        for some in pieces(counted, max(16 * _BLOCK_VALUES // (areas * per_block), 2)):
+        for some in pieces(counted, max(4 * _BLOCK_VALUES // (areas * per_block), 2)):
             yield from in_parallel(lambda pair: _compared(*pair, design), some)
 
 

@@ -7,7 +7,7 @@ Skovgaard's (1987) double saddlepoint approximation wherever the normal one coul
 import numpy as np
 
 from polars_densel._arrays import Floats
-from polars_densel._engine.compiled import kernel, summing_kernel
+from polars_densel._engine.compiled import helper, kernel, summing_kernel
 
 _NORMAL_UP_TO = 1.5
 """Below this many sds no p-value is small, whatever the shape."""
@@ -98,7 +98,7 @@ def score_tests(rows: Floats, squares: Floats, scores: Floats, tested: int) -> F
     return deviates
 
 
-@kernel
+@helper
 def _saddlepoint_deviate(
     pooled: Floats, score: Floats, size: float, total: float, observed: float
 ) -> float:
@@ -150,7 +150,7 @@ def _saddlepoint_deviate(
     return max(w + min(np.log(u / w) / w, 0.5), 0.0)
 
 
-@kernel
+@helper
 def _lattice_step(pooled: Floats, score: Floats) -> float:
     """The least difference between the scores of neighbouring cells."""
     step, last = 1.0, 2.0

@@ -7,7 +7,7 @@ rows, so the statistic is centred and scaled by its own mean and variance, summe
 import numpy as np
 
 from polars_densel._arrays import Bools, Floats, Ints
-from polars_densel._engine.compiled import kernel, summing_kernel
+from polars_densel._engine.compiled import helper, kernel, summing_kernel
 
 _ENOUGH_ROWS = 20.0
 """From so many expected rows on each side, a cell's deviance is nearly chi-square."""
@@ -78,7 +78,7 @@ def share_tests(
     return found
 
 
-@kernel
+@helper
 def _g_test(
     own: Floats, pooled: Floats, weight: Floats, p: float, memory: Floats
 ) -> tuple[float, float]:
@@ -100,7 +100,7 @@ def _g_test(
     return max(freedom + excess + 1, 0.0), freedom
 
 
-@kernel
+@helper
 def _deviance(hits: float, rows: float, p: float) -> float:
     misses = rows - hits
     of_hits = hits * np.log(hits / (rows * p)) if hits > 0 else 0.0
@@ -108,7 +108,7 @@ def _deviance(hits: float, rows: float, p: float) -> float:
     return 2 * (of_hits + of_misses)
 
 
-@kernel
+@helper
 def _moments(rows: int, p: float) -> tuple[float, float, float]:
     """A binomial count's deviance: its mean, its variance, and its covariance with the count."""
     rare = min(p, 1 - p)

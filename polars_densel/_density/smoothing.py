@@ -9,7 +9,7 @@ contrasts between the windows to the left and right of each border between cells
 import numpy as np
 
 from polars_densel._arrays import Bools, Floats
-from polars_densel._engine.compiled import kernel, summing_kernel
+from polars_densel._engine.compiled import helper, kernel, summing_helper
 
 _WIDEST_BANDWIDTH = 0.15
 """As a share of the ranks. It keeps nine tenths of a shift, and averages most noise away."""
@@ -21,45 +21,38 @@ _NEGLIGIBLE = 1e-12
 
 
 @kernel
-def smooth(masses: Floats, variances: Floats, exact: Bools) -> Floats:
+def smooth(masses: Floats, variances: Floats, exact: Bools, kept: Floats) -> None:
     """Smooth `masses` in place, except in the `exact` cells. Both are by column, class and cell.
 
-    Returns, by column and cell, the share of its variance that a cell's mass keeps.
+    `kept` gets, by column and cell, the share of its variance that a smoothed cell keeps.
     """
-    kept = np.ones(exact.shape)
-    for at in range(len(masses)):
-        _smooth_column(masses[at], variances[at], exact[at], kept[at])
-    return kept
-
-
-@kernel
-def _smooth_column(masses: Floats, variances: Floats, exact: Bools, kept: Floats) -> None:
-    classes, cells = masses.shape
-    places, widths, count = np.empty(cells, np.uintp), np.empty(cells), 0
-    for cell in range(cells):
-        width = 0.0
+    columns, classes, cells = masses.shape
+    places, widths = np.empty(cells, np.int64), np.empty(cells)
+    for at in range(columns):
+        count = 0
+        for cell in range(cells):
+            width = 0.0
+            for code in range(classes):
+                width += masses[at, code, cell] / classes
+            if width > _NEGLIGIBLE and not exact[at, cell]:
+                places[count], widths[count] = cell, width
+                count += 1
+        if count < 2:
+            continue
+        own, noise = np.empty((classes, count)), np.empty((classes, count))
         for code in range(classes):
-            width += masses[code, cell] / classes
-        if width > _NEGLIGIBLE and not exact[cell]:
-            places[count], widths[count] = cell, width
-            count += 1
-    if count < 2:
-        return
-    own, noise = np.empty((classes, count)), np.empty((classes, count))
-    for code in range(classes):
+            for cell in range(count):
+                own[code, cell] = masses[at, code, places[cell]]
+                noise[code, cell] = variances[at, code, places[cell]]
+        bandwidth, edges = _bandwidth_and_edges(own, noise, widths[:count])
+        own_kept = _diffuse(own, widths[:count], bandwidth, edges)
         for cell in range(count):
-            own[code, cell] = masses[code, places[cell]]
-            noise[code, cell] = variances[code, places[cell]]
-    bandwidth, edges = _bandwidth_and_edges(own, noise, widths[:count])
-    own_kept = diffuse(own, widths[:count], bandwidth, edges)
-    for cell in range(count):
-        kept[places[cell]] = own_kept[cell]
-    for code in range(classes):
-        for cell in range(count):
-            masses[code, places[cell]] = own[code, cell]
+            kept[at, places[cell]] = own_kept[cell]
+            for code in range(classes):
+                masses[at, code, places[cell]] = own[code, cell]
 
 
-@kernel
+@helper
 def _bandwidth_and_edges(masses: Floats, variances: Floats, widths: Floats) -> tuple[float, Floats]:
     """`edges[i]`, from 0 to 1, tells how far the border after cell `i` is closed."""
     classes, cells = masses.shape
@@ -72,7 +65,7 @@ def _bandwidth_and_edges(masses: Floats, variances: Floats, widths: Floats) -> t
     parted = _partings(masses)
     edges, clear = np.zeros(cells - 1), np.ones(cells - 1)
     contrasts = np.empty((tested, cells - 1))
-    bandwidth, window, any_edge = _WIDEST_BANDWIDTH * total, 1, False
+    bandwidth, window, any_edge = _WIDEST_BANDWIDTH * total, np.int64(1), False
     while True:
         strongest = _fill_contrasts(sums, longest, window, contrasts)
         if any_edge:
@@ -82,7 +75,7 @@ def _bandwidth_and_edges(masses: Floats, variances: Floats, widths: Floats) -> t
         if strongest > edge_bar - _EDGE_RAMP / 2:
             # A steep but smooth trend also gives large contrasts, at the scales that show detail.
             sharp = window == 1 or (reach <= bandwidth and detail < 0.5)
-            any_edge |= _close_edges(contrasts, clear, parted, sharp, edge_bar, edges)
+            any_edge |= _close_edges(contrasts, clear, parted, window, sharp, edge_bar, edges)
             _fill_clear(edges, window, clear)
             detail = _detail(contrasts, widths, clear, window, edge_bar, detail_bar)
         if detail > 0:
@@ -93,7 +86,7 @@ def _bandwidth_and_edges(masses: Floats, variances: Floats, widths: Floats) -> t
         window = min(2 * window, longest)
 
 
-@kernel
+@helper
 def _running_sums(
     masses: Floats, variances: Floats, widths: Floats, tested: int, margin: int
 ) -> Floats:
@@ -119,7 +112,7 @@ def _running_sums(
     return sums
 
 
-@summing_kernel
+@summing_helper
 def _fill_contrasts(sums: Floats, margin: int, window: int, contrasts: Floats) -> float:
     """By class and border: chi-square between the two windows. Returns the largest."""
     left, middle, right = margin + 1 - window, margin + 1, margin + 1 + window
@@ -143,7 +136,7 @@ def _fill_contrasts(sums: Floats, margin: int, window: int, contrasts: Floats) -
     return strongest
 
 
-@summing_kernel
+@summing_helper
 def _detail(
     contrasts: Floats, widths: Floats, clear: Floats, window: int, cap: float, bar: float
 ) -> float:
@@ -167,7 +160,7 @@ def _detail(
     return float(largest - 1 - bar * np.sqrt(2 / independent))
 
 
-@kernel
+@helper
 def _partings(masses: Floats) -> Bools:
     """The borders that no class has rows on both sides of."""
     parted = np.ones(masses.shape[1] - 1, np.bool_)
@@ -182,21 +175,30 @@ def _partings(masses: Floats) -> Bools:
     return parted
 
 
-@kernel
+@helper
 def _close_edges(
-    contrasts: Floats, clear: Floats, parted: Bools, sharp: bool, bar: float, edges: Floats
+    contrasts: Floats,
+    clear: Floats,
+    parted: Bools,
+    window: int,
+    sharp: bool,
+    bar: float,
+    edges: Floats,
 ) -> bool:
+    """Wide windows see one edge from several borders; it lies where the contrast peaks."""
     closed = False
     for at in range(len(edges)):
         if sharp or parted[at]:
-            for code in range(len(contrasts)):
-                evidence = contrasts[code, at] * (1.0 if parted[at] else clear[at])
-                edges[at] = max(edges[at], min((evidence - bar) / _EDGE_RAMP + 0.5, 1.0))
+            for own in contrasts:
+                peak = own[at] >= max(own[max(at - 1, 0)], own[min(at + 1, len(own) - 1)])
+                if peak or window == 1:
+                    evidence = own[at] * (1.0 if parted[at] else clear[at])
+                    edges[at] = max(edges[at], min((evidence - bar) / _EDGE_RAMP + 0.5, 1.0))
             closed |= edges[at] > 0
     return closed
 
 
-@kernel
+@helper
 def _fill_clear(edges: Floats, window: int, clear: Floats) -> None:
     """How free of edges each border's two windows are. An edge explains any contrast across it."""
     running = np.zeros(len(edges) + 1)
@@ -207,8 +209,8 @@ def _fill_clear(edges: Floats, window: int, clear: Floats) -> None:
         clear[at] = max(1 - crossed, 0.0)
 
 
-@summing_kernel
-def diffuse(masses: Floats, widths: Floats, bandwidth: float, edges: Floats) -> Floats:
+@summing_helper
+def _diffuse(masses: Floats, widths: Floats, bandwidth: float, edges: Floats) -> Floats:
     """Two implicit steps of the heat equation, in place: a bell-shaped kernel of sd `bandwidth`.
 
     No mass is lost, and none crosses an end or a closed edge. Each step is a tridiagonal system,

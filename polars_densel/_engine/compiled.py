@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+_ANY_ORDER = {"reassoc", "nsz", "nnan", "arcp", "contract"}
+
+
 def kernel(function: Function) -> Function:
     """Compile at first use. The loop releases the GIL, and divides by zero as NumPy does."""
     return _compiled(function, fastmath=False)
@@ -17,11 +20,22 @@ def kernel(function: Function) -> Function:
 
 def summing_kernel(function: Function) -> Function:
     """A kernel over finite values whose sums may be taken in any order, several terms at once."""
-    return _compiled(function, fastmath={"reassoc", "nsz", "nnan", "arcp", "contract"})
+    return _compiled(function, fastmath=_ANY_ORDER)
 
 
-def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+def helper(function: Function) -> Function:
+    """For kernels alone to call. Without a way in from Python, it compiles in half the time."""
+    return _compiled(function, fastmath=False, no_cpython_wrapper=True)
+
+
+def summing_helper(function: Function) -> Function:
+    return _compiled(function, fastmath=_ANY_ORDER, no_cpython_wrapper=True)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
     # Raised if neither the package's folder nor the user's cache can be written to.
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()

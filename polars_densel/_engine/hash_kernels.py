@@ -3,7 +3,7 @@
 import numpy as np
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._engine.compiled import kernel
+from polars_densel._engine.compiled import helper, kernel
 
 # SplitMix64 (Steele, Lea and Flood, 2014): its increment, and the multipliers of its finaliser.
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -14,7 +14,7 @@ _FNV_BASIS = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
 
 
-@kernel
+@helper
 def scramble(word: np.uint64) -> np.uint64:
     """A one-to-one map of 64-bit words in which every bit depends on every other."""
     word = word + _INCREMENT

@@ -28,6 +28,7 @@ STABILITY_SCHEMA: Schema = {
     ),
 }
 _SAMPLE_ROWS = 200_000
+_FEW_GROUPS = 10
 
 
 def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.DataFrame:
@@ -45,6 +46,7 @@ def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.D
         subsets = _all_but_one(stretches.numbers(rows), names, f"Time {roles.time!r}")
     else:
         subsets = _halves(rows, sample.classes.codes(rows), resamples, seed)
+    task = replace(task, roles=_roles_in_subsets(roles, rows))
     rankings = [
         _rank(step, task, rows.filter(pl.Series(subset)), which)
         for which, subset in progress(subsets, "Resampling")
@@ -53,9 +55,7 @@ def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.D
 
 
 def _rank(step: Select, task: Task, rows: pl.DataFrame, which: str) -> pl.DataFrame:
-    part = replace(
-        task, source=LocalSource(rows), roles=_usable(task.roles, rows), left_out={}, is_part=True
-    )
+    part = replace(task, source=LocalSource(rows), left_out={}, is_part=True)
     try:
         with silenced():
             return step.rank(part).table
@@ -63,13 +63,21 @@ def _rank(step: Select, task: Task, rows: pl.DataFrame, which: str) -> pl.DataFr
         raise type(error)(f"{which}: {error}") from None
 
 
-def _usable(roles: Roles, rows: pl.DataFrame) -> Roles:
-    """When one of two groups is left out, the other is judged by its rows."""
+def _roles_in_subsets(roles: Roles, rows: pl.DataFrame) -> Roles:
+    """A few groups that each hold several classes are too few to count chance by.
 
-    def if_several(name: str | None) -> str | None:
-        return name if name is not None and column(rows, name).n_unique() > 1 else None
+    Leaving each out in turn is then the test of them, and the rest are judged by their rows.
+    """
 
-    return replace(roles, groups=if_several(roles.groups), time=if_several(roles.time))
+    def if_countable(name: str | None) -> str | None:
+        if name is None or roles.target is None:
+            return None
+        pairs = pl.DataFrame({"group": column(rows, name), "class": column(rows, roles.target)})
+        classes = pairs.group_by("group").agg(pl.n_unique("class"))["class"]
+        few = len(classes) <= 2 or (len(classes) <= _FEW_GROUPS and (classes > 1).all())
+        return None if few else name
+
+    return replace(roles, groups=if_countable(roles.groups), time=if_countable(roles.time))
 
 
 def _summary(rankings: list[pl.DataFrame]) -> pl.DataFrame:

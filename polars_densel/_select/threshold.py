@@ -45,7 +45,7 @@ class ThresholdRule:
         score, real, threshold = table["score"].to_numpy(), scores.beyond_chance, self.nominal
         passes = real & (score > threshold)
         if self.threshold == "auto" and scores.task.density != "r":
-            best = order[real[order]][:_WANTED_COLUMNS]
+            best = order[(real & (score > 0))[order]][:_WANTED_COLUMNS]
             passes[best] = True
             threshold = float(score[best].min(initial=threshold))
         bars = np.full(len(scores.classes), np.inf)

@@ -27,7 +27,7 @@ from polars_densel.plot._text import (
     value_labels,
     versus,
 )
-from polars_densel.plot._window import Window
+from polars_densel.plot._window import RankWindow, Window, drawing_of
 
 PANELS = 12
 _WIDTH, _HEIGHT = 280, 130
@@ -112,8 +112,7 @@ class _Panel:
         return rows.with_columns(code=code, y=values.ravel(), paired=np.isin(code, self.pair))
 
     def _curves(self, width: int) -> alt.LayerChart:
-        window = Window.of(self.shape.x, self.shape.mass)
-        places, heights = window.curves(self.shape.x, self.shape.mass)
+        window, places, heights = drawing_of(self.shape.x, self.shape.mass, self.pair)
         pair = heights[list(self.pair)]
         # A very narrow class runs off the top rather than flatten the wider one of the pair.
         top = 1.05 * min(heights.max(), _TALLEST * max(pair.max(1).min(), 1))
@@ -135,9 +134,12 @@ class _Panel:
         ]
         return alt.LayerChart(layer=layers, width=width, height=_HEIGHT)
 
-    def _axis(self, window: Window, width: int, notes: list[str]) -> alt.Axis:
+    def _axis(self, window: Window | RankWindow, width: int, notes: list[str]) -> alt.Axis:
         ticks = window.ticks(max(width // 40, 4))
-        notes = notes if window.unit is None else ["log-like scale", *notes]
+        if isinstance(window, RankWindow):
+            notes = ["scale of ranks", *notes]
+        elif window.unit is not None:
+            notes = ["log-like scale", *notes]
         return marked_axis(
             window.places(ticks).round(5).tolist(),
             value_labels(ticks, self.shape.origin, self.dtype),

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from polars_densel._arrays import Floats
 
-_STEPS = 140
+_STEPS, _FINE_STEPS = 140, 1120
+_LOST_AREA = 0.04
+"""A scale on which more than this of the area would not show gives way to the scale of ranks."""
 _HEAVY_TAIL = 10
 """The axis is compressed when the middle 90% of the classes spans this many IQRs."""
 _MINOR_CLASS = 0.05
@@ -64,12 +67,6 @@ class Window:
         found: Floats = (self._along(values) / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
         return found
 
-    def curves(self, x: Floats, mass: Floats) -> tuple[Floats, Floats]:
-        """Even places, and each class's density per panel width: areas stay true on any scale."""
-        edges, places = np.linspace(0, 1, _STEPS + 1), self.places(x)
-        running = [np.interp(edges, places, np.cumsum(one) - one / 2) for one in mass]
-        return (edges[:-1] + edges[1:]) / 2, np.diff(running) * _STEPS
-
     def ticks(self, most: int) -> Floats:
         """Round values inside the window."""
         if self.unit is None:
@@ -86,3 +83,44 @@ class Window:
         places = self.places(values)
         inside: Floats = values[(places >= 0) & (places <= 1)]
         return inside
+
+
+@dataclass(frozen=True)
+class RankWindow:
+    """An axis on which the pooled classes lie evenly, for modes too far apart for any other."""
+
+    x: Floats
+    ranks: Floats
+
+    @classmethod
+    def of(cls, x: Floats, mass: Floats) -> RankWindow:
+        pooled = mass.sum(0) / mass.sum()
+        return cls(x, np.cumsum(pooled) - pooled / 2)
+
+    def places(self, values: Floats) -> Floats:
+        found: Floats = np.interp(values, self.x, self.ranks)
+        return found
+
+    def ticks(self, most: int) -> Floats:
+        found: Floats = np.interp((np.arange(most) + 0.5) / most, self.ranks, self.x)
+        return found
+
+
+class Drawing(NamedTuple):
+    window: Window | RankWindow
+    places: Floats
+    heights: Floats
+    """Each class's density per panel width, so that areas stay true on any scale."""
+
+
+def drawing_of(x: Floats, mass: Floats, pair: tuple[int, int]) -> Drawing:
+    """The plainest drawing that shows the whole area between the pair."""
+    area, by_rank = np.abs(mass[pair[0]] - mass[pair[1]]).sum(), RankWindow.of(x, mass)
+    windows: list[Window | RankWindow] = [Window.of(x, mass), by_rank, by_rank]
+    for window, steps in zip(windows, (_STEPS, _STEPS, _FINE_STEPS), strict=True):
+        edges = np.linspace(0, 1, steps + 1)
+        running = [np.interp(edges, window.places(x), np.cumsum(one) - one / 2) for one in mass]
+        heights = np.diff(running) * steps
+        if area - np.abs(heights[pair[0]] - heights[pair[1]]).mean() <= _LOST_AREA:
+            break
+    return Drawing(window, (edges[:-1] + edges[1:]) / 2, heights)
