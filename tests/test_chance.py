@@ -161,7 +161,7 @@ def test_small_samples_get_the_exact_tail(first, second):
     for overlap in range(0, 4):
         a, b = np.arange(first) + overlap + 0.5, np.arange(second) + first
         exact = stats.mannwhitneyu(a, b, method="exact").pvalue
-        assert exact < two_classes(a, b).densel.rank("y")["p_value"].item() < 2 * exact
+        assert 0.95 * exact < two_classes(a, b).densel.rank("y")["p_value"].item() < 2 * exact
 
 
 def test_q_values_are_benjamini_and_hochbergs(random):

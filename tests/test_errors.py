@@ -114,7 +114,7 @@ def coverage(sizes, rates, trials=1000):
     cells = pl.DataFrame({"trial": trial, "truth": truth})
     wrong = cells.with_columns(predicted=(truth + 1) % len(sizes), rows=errors.ravel())
     right = cells.with_columns(predicted=truth, rows=(sizes - errors).ravel())
-    table = pl.concat([wrong, right]).densel.ber("truth", "predicted", by="trial", weights="rows")
+    table = pl.concat([wrong, right]).densel.ber("truth", "predicted", by="trial", counts="rows")
     return table.select(pl.lit(np.mean(rates)).is_between("low", "high").mean()).item()
 
 

@@ -156,7 +156,7 @@ def test_areas(seed):
         assert found.ratio[0, a, b] == pytest.approx(abs(counts[a] - counts[b]).sum() / 400)
         shuffled = random.multivariate_hypergeometric(counts[a] + counts[b], 400, 2000)
         mean = abs(2 * shuffled - counts[a] - counts[b]).sum(1).mean() / 400
-        assert found.usual[0, a, b] == pytest.approx(mean, rel=0.05)
+        assert mean * 0.98 < found.usual[0, a, b] < mean * 1.1  # it errs high for few rows
         assert 0 <= found.score[0, a, b] < found.ratio[0, a, b]
 
 

@@ -157,7 +157,7 @@ def test_the_shaded_area_is_the_ratio_and_the_curves_fill_the_panel(normals, cha
     [
         lambda r, y: r.normal(3 * y) + 1000 * (r.random(len(y)) < 0.4),
         lambda r, y: np.where(r.random(len(y)) < 0.3, r.integers(-999, -990, len(y)), r.normal(y)),
-        lambda r, y: 2 * r.integers(100, size=len(y)) + y,
+        lambda r, y: 2 * r.integers(25, size=len(y)) + y,
     ],
 )
 def test_the_shaded_area_is_the_reported_one_on_awkward_scales(make):

@@ -88,7 +88,7 @@ def test_the_report_says_what_was_dropped_and_selected(report, messy):
         assert line in said["dropped"]
     assert re.search(r"90.0% missing.* 1 sparse", said["dropped"])
     assert re.search(r"noise 0\.\d\d no score .* is within chance", said["ranking"])
-    assert re.search(r"id 1\.\d\d 2\.00 A row counter", said["suspects"])
+    assert re.search(r"id 2\.00 2\.00 A row counter", said["suspects"])
     assert "None. Every pair" in said["pairs"]
     assert "model" not in said
     assert report(messy.lazy()) == said
@@ -112,7 +112,7 @@ def test_a_counter_stored_as_text_is_suspect_too(report, messy):
 
 def test_unseparated_pairs_are_told_from_classes_too_small_to_judge(report):
     random = np.random.default_rng(0)
-    y = np.repeat(["a", "b", "c", "tiny"], [300, 300, 300, 2])
+    y = np.repeat(["a", "b", "c", "tiny"], [300, 300, 300, 1])
     said = report(pl.DataFrame({"x": random.normal(5.0 * (y == "c")), "y": y}))["pairs"]
     assert re.search(r"a and b x 0\.\d\d The classes overlap", said)
     assert re.search(r"c and tiny x [12]\.\d\d Too few rows", said)
@@ -170,7 +170,8 @@ def test_a_failed_report_leaves_the_old_file(tmp_path):
 
 
 def test_the_report_draws_offline_and_names_stay_text(browser, tmp_path):
-    frame = labelled().with_columns(pl.col("y").replace({"a": "<img src=x>", "b": "{{ 1 }}"}))
+    frame = labelled().with_columns(coin=pl.col("coin") + (pl.col("y") == "a"))
+    frame = frame.with_columns(pl.col("y").replace({"a": "<img src=x>", "b": "{{ 1 }}"}))
     frame = frame.rename({"signal": SCRIPT, "colour": "<i>é</i>", "noise": "", "y": "</title>"})
     model = frame.densel.train("</title>", estimator="tree")
     path = frame.densel.report("</title>", tmp_path / "report.html", model=model)

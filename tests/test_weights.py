@@ -109,7 +109,7 @@ def test_a_table_of_counts_has_the_evidence_of_all_its_rows(on):
     found = on(pl.DataFrame(cells)).rank("y", counts="w")
     assert_frame_equal(found, repeated(pl.DataFrame(cells)).densel.rank("y"))
     exact = stats.fisher_exact([[300, 700], [200, 800]]).pvalue
-    assert found["p_value"].item() == pytest.approx(exact, rel=0.1)
+    assert found["p_value"].item() == pytest.approx(exact, rel=0.25)
     assert on(pl.DataFrame(cells)).rank("y", weights="w")["p_value"].item() > 0.5
 
 

@@ -133,18 +133,25 @@ class Sample:
     def _drawn(self, kind: int) -> list[Ints]:
         return self._split(np.flatnonzero(self.keys[kind] < self.cutoffs[kind].take(self.codes)))
 
-    def by_class(self) -> list[Ints]:
-        """Of a trimmed sample: the positions in `rows` of each class's rows."""
-        chosen = []
+    def crowded(self) -> list[bool]:
+        """Of a trimmed sample, for each class: whether too many rows are equal to draw by value."""
+        found = []
         for by_value, by_number in zip(
             self._drawn(_BY_VALUE), self._drawn(_BY_NUMBER), strict=True
         ):
             seen, own = (np.sort(self.keys[_BY_VALUE, part]) for part in (by_number, by_value))
-            crowded = (seen[_TOLERATED_COPIES:] == seen[:-_TOLERATED_COPIES]).any()
+            heavy = (seen[_TOLERATED_COPIES:] == seen[:-_TOLERATED_COPIES]).any()
             distinct = np.count_nonzero(own[1:] != own[:-1]) + 1
-            scant = not len(own) or distinct * _TOLERATED_COPIES < len(seen)
-            chosen.append(self.picks[by_number if crowded or scant else by_value])
-        return chosen
+            found.append(bool(heavy or not len(own) or distinct * _TOLERATED_COPIES < len(seen)))
+        return found
+
+    def by_class(self) -> list[Ints]:
+        """Of a trimmed sample: the positions in `rows` of each class's rows."""
+        choices = zip(self._drawn(_BY_VALUE), self._drawn(_BY_NUMBER), self.crowded(), strict=True)
+        return [
+            self.picks[by_number if crowded else by_value]
+            for by_value, by_number, crowded in choices
+        ]
 
     def by_value(self) -> RowsWithCopies:
         drawn = np.concatenate(self._drawn(_BY_VALUE))

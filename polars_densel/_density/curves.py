@@ -63,7 +63,7 @@ def curves(
 def _pooled_distribution(values: Floats, shares: Floats, rows: float) -> tuple[Floats, Floats]:
     """A grid, and the smooth distribution function on it, rising from 0 to 1."""
     # Of points that tie in value or in share, the first is kept.
-    rising = (np.diff(values, prepend=-np.inf) > 1e-150) & (np.diff(shares, prepend=-1) > 1e-12)
+    rising = (np.diff(values, prepend=-np.inf) > 1e-100) & (np.diff(shares, prepend=-1) > 1e-12)
     values, shares = values[rising], (shares[rising] * rows + 0.5) / (rows + 1)
     if len(values) < 2:
         middle = values[0] if len(values) else 0.0
@@ -73,6 +73,8 @@ def _pooled_distribution(values: Floats, shares: Floats, rows: float) -> tuple[F
     steps = np.arange(0, len(knots) - 1, 1 / max(_STEPS_BETWEEN_KNOTS, _STEPS // len(knots)))
     grid = np.union1d(np.interp(steps, np.arange(len(knots)), values[knots]), values[knots])
     fitted = spline(grid)
+    if not np.isfinite(fitted).all():  # knots some hundred orders of magnitude apart
+        fitted = np.interp(grid, values[knots], scores[knots])
     slopes = np.diff(values[knots]) / np.diff(scores[knots])
     reach = np.linspace(0, 1, _STEPS_BETWEEN_KNOTS + 1)[1:]
     left, right = (reach * max(_TAIL - end, 0.1) for end in (-fitted[0], fitted[-1]))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, ndtri
+from scipy.special import beta, chdtrc, ndtr, ndtri
 
 from polars_densel._arrays import Floats
 from polars_densel._density.clusters import BetweenClusters, between_clusters
@@ -18,6 +18,8 @@ from polars_densel._density.share_tests import merged, share_tests
 _SHARES_OF_ERROR = np.array([0.76, 0.1, 0.1, 0.04])
 """How the four tests divide the chance of a false alarm. Shifts are much the commonest difference,
 and with this share keep about nine tenths of the power that a rank sum has alone."""
+_ROWS_FOR_SHAPE = 30
+"""A smaller class can show little but a shift, so the other tests get less."""
 _SHARE_OF_ALL_CLASSES = 0.9
 """The same for the test of all classes together, beside that of the one that differs most."""
 _BROAD_BINS = 7
@@ -66,7 +68,11 @@ def weigh_evidence(
             inflation = np.maximum(inflation, test.inflation)
     if clustered:
         rows, squares = (part / inflation[:, None, None] for part in (rows, squares))
-    tails[:, :2] = np.maximum(tails[:, :2], 2 * ndtr(-score_tests(rows, squares, scores, tested)))
+    sizes = rows.sum(2)
+    by_score = 2 * ndtr(-score_tests(rows, squares, scores, tested))
+    tails[:, :2] = np.maximum(
+        tails[:, :2], np.maximum(by_score, _least_tails(sizes)[:, None, :tested])
+    )
     broad = merged(rows, bins, _BROAD_BINS + 1)
     broad_squares = broad if squares is rows else merged(squares, bins, _BROAD_BINS + 1)
     lone = _LONE_ROW_AND_COPIES if copied else _LONE_ROW
@@ -77,16 +83,24 @@ def weigh_evidence(
         found = np.ones(statistic.shape)
         found[statistic > 0] = chdtrc(freedom[statistic > 0], statistic[statistic > 0])
         tails[:, kind] = np.maximum(tails[:, kind], found)
-    shares = _shares_of_error(pooled, ordered)
-    across = tails[..., 0] if classes == 2 else _across_classes(tails, rows.sum(2))
+    shares = _shares_of_error(pooled, sizes, ordered)
+    across = tails[..., 0] if classes == 2 else _across_classes(tails, sizes)
     return Evidence(_combined(across, shares), tails, shares, inflation)
 
 
-def _shares_of_error(pooled: Floats, ordered: bool) -> Floats:
+def _least_tails(sizes: Floats) -> Floats:
+    """By column and class: the chance of the two most extreme ways to pick the class's rows."""
+    others = sizes.sum(1, keepdims=True) - sizes
+    least: Floats = np.minimum(2 * (sizes + others + 1) * beta(sizes + 1, others + 1), 1)
+    return least
+
+
+def _shares_of_error(pooled: Floats, sizes: Floats, ordered: bool) -> Floats:
     """By column and test. Two outcomes need only the first test, and categories only the last."""
     two_outcomes = np.count_nonzero(pooled, axis=1) <= 2
-    otherwise = _SHARES_OF_ERROR if ordered else np.array([0, 0, 0, 1.0])
-    return np.where(two_outcomes[:, None], np.array([1.0, 0, 0, 0]), otherwise)
+    others = _SHARES_OF_ERROR[1:] * np.clip(sizes.min(1, keepdims=True) / _ROWS_FOR_SHAPE, 1 / 4, 1)
+    shares = np.column_stack([1 - others.sum(1), others]) if ordered else np.array([0, 0, 0, 1.0])
+    return np.where(two_outcomes[:, None], np.array([1.0, 0, 0, 0]), shares)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -64,7 +64,7 @@ def copies_among(rows: Rows, by_column: Iterable[Ints], sizes: Floats) -> Floats
     bar = within / _FAR_COMMONER
     if between >= bar or not _too_varied(rows, by_column, bar):
         return np.ones(len(sizes))
-    capped = np.minimum(in_class, in_class[usual].max())
+    capped = np.minimum(in_class, _FAR_COMMONER * in_class[usual].max())
     copies: Floats = np.maximum(np.bincount(codes, counts * capped, len(sizes)) / drawn, 1)
     return copies
 

@@ -82,7 +82,7 @@ def share_tests(
 def _g_test(
     own: Floats, pooled: Floats, weight: Floats, p: float, memory: Floats
 ) -> tuple[float, float]:
-    excess = variance = covariance = size_variance = 0.0
+    excess = variance = covariance = size_variance = bend = 0.0
     for cell in range(len(own)):
         if pooled[cell] > 0:
             rows = pooled[cell] / weight[cell]
@@ -94,10 +94,14 @@ def _g_test(
             excess += _deviance(own[cell] / weight[cell], rows, p) - known[1]
             variance += known[2]
             covariance += known[3]
-            size_variance += whole * p * (1 - p)
-    # The class's size is fixed, which takes away a degree of freedom and what varies with it.
-    freedom = max((variance - covariance**2 / size_variance) / 2 - 1, 1.0)
-    return max(freedom + excess + 1, 0.0), freedom
+            own_size = whole * p * (1 - p)
+            size_variance += own_size
+            bend += min((known[2] * own_size - known[3] ** 2) / 2, own_size)
+    # The class's size is fixed. That takes away what varies with it, and one degree of freedom, or
+    # less where the cells are so sparse that the deviance is nearly a straight line in the count.
+    lost = bend / size_variance
+    freedom = max((variance - covariance**2 / size_variance) / 2 - lost, 1.0)
+    return max(freedom + excess + lost, 0.0), freedom
 
 
 @helper

@@ -9,7 +9,7 @@ import numpy as np
 
 from polars_densel._arrays import Floats
 
-_STEPS, _FINE_STEPS = 140, 1120
+_STEPS, _FINE_STEPS = 140, 2240
 _LOST_AREA = 0.04
 """A scale on which more than this of the area would not show gives way to the scale of ranks."""
 _HEAVY_TAIL = 10
@@ -55,8 +55,8 @@ class Window:
             return self
         centre = 0 if abs(median) < 3 * spread else round(median, -int(np.log10(spread) // 1))
         order = np.argsort(abs(x - centre))
-        (near,) = _quantiles(abs(x - centre)[order], pooled[order], [0.2])
-        return replace(self, centre=centre, unit=max(near, spread / 100))
+        (near,) = _quantiles(abs(x - centre)[order], pooled[order], [0.05])
+        return replace(self, centre=centre, unit=max(near, spread / 1000))
 
     def _along(self, values: Floats) -> Floats:
         return values if self.unit is None else np.arcsinh((values - self.centre) / self.unit)
@@ -66,6 +66,10 @@ class Window:
         # In halves, the span of the largest floats cannot overflow.
         found: Floats = (self._along(values) / 2 - self.low / 2) / (self.high / 2 - self.low / 2)
         return found
+
+    def running(self, x: Floats, mass: Floats) -> tuple[Floats, Floats]:
+        """Places, and a class's mass up to each."""
+        return self.places(x), np.cumsum(mass) - mass / 2
 
     def ticks(self, most: int) -> Floats:
         """Round values inside the window."""
@@ -90,12 +94,20 @@ class RankWindow:
     """An axis on which the pooled classes lie evenly, for modes too far apart for any other."""
 
     x: Floats
-    ranks: Floats
+    ends: Floats
+    """Of the pieces whose middles are `x`."""
 
     @classmethod
     def of(cls, x: Floats, mass: Floats) -> RankWindow:
-        pooled = mass.sum(0) / mass.sum()
-        return cls(x, np.cumsum(pooled) - pooled / 2)
+        return cls(x, np.append(0, np.cumsum(mass.sum(0))) / mass.sum())
+
+    @property
+    def ranks(self) -> Floats:
+        middles: Floats = (self.ends[:-1] + self.ends[1:]) / 2
+        return middles
+
+    def running(self, x: Floats, mass: Floats) -> tuple[Floats, Floats]:
+        return self.ends, np.append(0, np.cumsum(mass))
 
     def places(self, values: Floats) -> Floats:
         found: Floats = np.interp(values, self.x, self.ranks)
@@ -119,7 +131,7 @@ def drawing_of(x: Floats, mass: Floats, pair: tuple[int, int]) -> Drawing:
     windows: list[Window | RankWindow] = [Window.of(x, mass), by_rank, by_rank]
     for window, steps in zip(windows, (_STEPS, _STEPS, _FINE_STEPS), strict=True):
         edges = np.linspace(0, 1, steps + 1)
-        running = [np.interp(edges, window.places(x), np.cumsum(one) - one / 2) for one in mass]
+        running = [np.interp(edges, *window.running(x, one)) for one in mass]
         heights = np.diff(running) * steps
         if area - np.abs(heights[pair[0]] - heights[pair[1]]).mean() <= _LOST_AREA:
             break
