@@ -139,12 +139,21 @@ def test_order_of_rows_and_columns_and_laziness_do_not_matter(rows, tmp_path):
     assert_frame_equal(found.select(columns).collect(), expected)
 
 
-def test_whole_weights_agree_with_repeated_rows():
-    frame = planted(1, 400).with_columns(w=np.random.default_rng(0).integers(4, size=400))
-    repeated = frame[np.repeat(np.arange(400), frame["w"])].drop("w")
-    assert_frame_equal(
-        frame.densel.rank("y", k=4, weights="w").head(4), repeated.densel.rank("y", k=4).head(4)
+def test_counts_agree_with_repeated_rows():
+    frame = planted(1, 400).with_columns(n=np.random.default_rng(0).integers(4, size=400))
+    repeated = frame[np.repeat(np.arange(400), frame["n"])].drop("n")
+    assert chosen(frame, 4, counts="n") == chosen(repeated, 4)
+
+
+def test_weights_are_relative_and_decide():
+    random = np.random.default_rng(0)
+    y, north = random.integers(2, size=(2, 2000))
+    frame = with_noise(
+        random, 2000, 5, a=random.normal(2 * y * north), b=random.normal(2 * y * (1 - north)), y=y
     )
+    for scale in (1e-3, 1000):
+        assert chosen(frame, 1, weights=scale * (1 + 9.0 * north)) == ["a"]
+        assert chosen(frame, 1, weights=scale * (10.0 - 9 * north)) == ["b"]
 
 
 def test_rank_shows_order_gain_and_pair_and_select_keeps_the_frames_order():
@@ -158,9 +167,19 @@ def test_rank_shows_order_gain_and_pair_and_select_keeps_the_frames_order():
     assert selected.columns == [name for name in frame.columns if name in kept]
 
 
-def test_a_count_above_the_columns_gives_them_all():
-    frame = pl.DataFrame({"a": [1, 2, 8, 9], "b": [1, 2, 8, 9], "c": 0, "y": [0, 0, 1, 1]})
-    assert chosen(frame, 10) == ["a", "b", "c"]
+def test_a_count_above_what_helps_is_made_up_with_a_warning():
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=500)
+    signal = random.normal(2 * y)
+    frame = with_noise(random, 500, 1, a=signal, b=signal, c=0, y=y)
+    with pytest.warns(dn.DenselWarning, match=r"k=10 is more than helps.*'noise_0', 'b', 'c'"):
+        assert frame.densel.select("y", k=10).columns == frame.columns
+
+
+@pytest.mark.parametrize("option", [{"threshold": 1.0}, {"density": "r"}, {"focus": {0: 0.5}}])
+def test_an_option_without_effect_is_refused(option):
+    with pytest.raises(dn.OptionError, match="would have no effect"):
+        pl.LazyFrame().densel.select("y", k=3, **option)
 
 
 @pytest.mark.parametrize("k", [0, -1, 2.5, True, "atuo"])

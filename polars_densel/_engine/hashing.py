@@ -52,7 +52,7 @@ def scrambled(words: Ints) -> Ints:
 
 def _add(hashes: Ints, values: pl.Series, place: int, rounded: bool) -> None:
     if values.dtype.is_float():
-        add_floats(hashes, read_only(values.cast(pl.Float64).to_numpy()), place, rounded)
+        add_floats(hashes, read_only(values.to_numpy().astype(float, copy=False)), place, rounded)
     elif not values.dtype.is_object() and values.dtype != pl.Null:
         add_words(hashes, read_only(_words(values, rounded)), place)
     if values.has_nulls():
@@ -70,8 +70,10 @@ def _words(values: pl.Series, rounded: bool) -> Ints:
         return _text_words(values.bin.encode("hex"))
     if isinstance(dtype, pl.String | pl.Categorical | pl.Enum | _WIDER_THAN_A_WORD):
         return _text_words(values.cast(pl.String))
-    whole = values.to_physical().cast(pl.Int64, wrap_numerical=True)
-    return (whole.fill_null(0) if whole.has_nulls() else whole).to_numpy().view(np.uint64)
+    whole = values if dtype.is_integer() else values.to_physical()  # which is slow to call
+    if whole.has_nulls():
+        whole = whole.fill_null(strategy="zero")
+    return whole.to_numpy().astype(np.int64, copy=False).view(np.uint64)
 
 
 def _text_words(values: pl.Series) -> Ints:

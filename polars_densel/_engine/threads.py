@@ -1,8 +1,9 @@
 """Running work on Polars' share of the cores."""
 
-import threading
+import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 import polars as pl
@@ -10,19 +11,42 @@ import polars as pl
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_THREAD_PREFIX = "densel"
+_RUNS_PER_THREAD = 16
+"""Enough to even out the load. A future for each item costs more than a small item does."""
+
+
+@cache
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """One pool a process: a new thread shares its parent's core for its first milliseconds."""
+    return ThreadPoolExecutor(pl.thread_pool_size() - 1, "densel")
 
 
 def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Map on threads, keeping the order. A call from one of those threads stays on it."""
+    """Map on threads, keeping the order of results and of errors.
+
+    The caller takes every run that no helper has started, so calls can nest and never queue.
+    """
+
+    def run(part: Sequence[Item]) -> list[Result]:
+        return [function(item) for item in part]
+
     threads = min(pl.thread_pool_size(), len(items))
-    if threads < 2 or threading.current_thread().name.startswith(_THREAD_PREFIX):
-        return [function(item) for item in items]
-    # A few runs of items for each thread: a future per item costs more than a small item does.
-    runs = list(pieces(items, -(-len(items) // (threads * 16))))
-    with ThreadPoolExecutor(threads, _THREAD_PREFIX) as pool:
-        done = pool.map(lambda run: [function(item) for item in run], runs)
-        return [result for run in done for result in run]
+    if threads < 2:
+        return run(items)
+    parts = list(pieces(items, -(-len(items) // (threads * _RUNS_PER_THREAD))))
+    futures = [_helpers(os.getpid()).submit(run, part) for part in parts]
+    try:
+        for at, part in enumerate(parts):
+            if futures[at].cancel():
+                futures[at] = Future()
+                try:
+                    futures[at].set_result(run(part))
+                except Exception as error:
+                    futures[at].set_exception(error)
+                    break
+        return [result for future in futures for result in future.result()]
+    finally:
+        wait([future for future in futures if not future.cancel()])
 
 
 def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

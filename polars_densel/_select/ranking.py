@@ -1,5 +1,6 @@
 """Columns in order of merit, each with the reason that it is in or out."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -14,6 +15,8 @@ class Ranking(NamedTuple):
     table: pl.DataFrame
     threshold: float | None
     """The one that was applied; None with `k`."""
+    idle: Sequence[str] = ()
+    """Chosen only to make up `k`."""
 
 
 def ranking_schema(labels: pl.DataType, *, joint: bool) -> Schema:
@@ -43,8 +46,9 @@ def rank_jointly(task: Task, choices: pl.DataFrame, scores: Scores | None) -> Ra
         pair = (pl.coalesce(side, own[side]) for side in ("class", "other"))
         table = choices.with_columns(*own[measures], *pair)
     table = table.sort("order", -pl.col("score").round(6), "p_value", "feature", nulls_last=True)
+    idle = table.filter(~pl.col("helps"))["feature"].to_list()
     table = table.select(list(ranking_schema(table["class"].dtype, joint=True)))
-    return Ranking(_with_left_out(table, task), None)
+    return Ranking(_with_left_out(table, task), None, idle)
 
 
 def _with_left_out(table: pl.DataFrame, task: Task) -> pl.DataFrame:

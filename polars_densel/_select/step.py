@@ -13,6 +13,7 @@ from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_choice, check_count_or_rule, check_number
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import ATTACHED
+from polars_densel._columns.wording import listed
 from polars_densel._density.area import FALSE_DISCOVERIES
 from polars_densel._density.scores import Scores
 from polars_densel._density.task import DENSITIES, Task
@@ -40,7 +41,7 @@ class Select(Step):
         chance adds. `"auto"` is 0.75, lowered until ten columns pass.
     k
         Replaces the threshold: choose this many columns that work best together, or with
-        `"auto"` as many as add more than chance.
+        `"auto"` as many as add more than chance. A count above that gives a warning.
     focus
         A class, a list of classes, or a mapping from class to its own lower threshold (0.65 by
         default). With `k`, the pairs of these classes count for more.
@@ -87,9 +88,24 @@ class Select(Step):
             raise OptionError("weights= of a step must be the name of a column.")
         self._freeze(columns=self.columns, keep=self.keep, given=self.given)
         if self.focus is not None:
-            object.__setattr__(self, "focus", _focus_thresholds(self.focus))
+            object.__setattr__(self, "focus", _frozen_focus(self.focus))
+        if self.k is not None:
+            self._refuse_what_k_ignores()
         for label, bar in self.rule.focus.items():
             check_number(f"focus[{label!r}]", bar, 0, 2)
+
+    def _refuse_what_k_ignores(self) -> None:
+        ignored = {
+            f"threshold={self.threshold!r}": self.threshold != "auto",
+            'density="r"': self.density == "r",
+            "a threshold for a class in focus=": isinstance(self.focus, dict),
+        }
+        for option, is_given in ignored.items():
+            if is_given:
+                raise OptionError(
+                    f"k={self.k!r} chooses columns by what they add to each other, so {option} "
+                    "would have no effect. Leave out one of the two."
+                )
 
     @property
     def roles(self) -> Roles:
@@ -104,19 +120,20 @@ class Select(Step):
 
     def without(self, lacking: Lacking) -> Self:
         absent = {str(label) for label in lacking.classes}
+        focus = {label: bar for label, bar in self.rule.focus.items() if str(label) not in absent}
         return replace(
             self,
             columns=None if self.columns is None else lacking.remaining(self.columns),
             keep=lacking.remaining(self.keep),
             given=lacking.remaining(self.given),
-            focus={
-                label: bar for label, bar in self.rule.focus.items() if str(label) not in absent
-            },
+            focus=focus if isinstance(self.focus, dict) else list(focus),
         )
 
     @property
     def rule(self) -> ThresholdRule:
-        return ThresholdRule(self.threshold, self.focus or {})
+        if isinstance(self.focus, dict):
+            return ThresholdRule(self.threshold, self.focus)
+        return ThresholdRule(self.threshold, dict.fromkeys(self.focus or (), FOCUS_THRESHOLD))
 
     def task(self, source: Source, roles: Roles) -> Task:
         return Task.of(source, roles, self.columns, self.density)
@@ -140,6 +157,11 @@ class Select(Step):
     def fitted(self, task: Task, ranking: Ranking) -> FittedSelect:
         if not ranking.table["selected"].any():
             warn(self._nothing_selected(ranking.table))
+        elif ranking.idle:
+            warn(
+                f"k={self.k} is more than helps: no more than chance is added by "
+                f'{listed(ranking.idle)}. Pass a smaller k=, or k="auto".'
+            )
         return FittedSelect.of(task.source.schema, ranking.table, task.roles.spared - {ATTACHED})
 
     def _nothing_selected(self, ranking: pl.DataFrame) -> str:
@@ -158,16 +180,16 @@ class Select(Step):
         )
 
 
-def _focus_thresholds(focus: Any) -> dict[Any, float]:
+def _frozen_focus(focus: Any) -> dict[Any, float] | list[Any]:
     """From a class, any collection of classes, or a mapping from class to threshold."""
     if isinstance(focus, Mapping):
-        return dict(focus)
+        return dict(focus) or []
     several = isinstance(focus, Iterable) and not isinstance(focus, str)
     labels = [
         label.item() if isinstance(label, np.generic) else label
         for label in (focus if several else [focus])
     ]
-    return {label: FOCUS_THRESHOLD for label in labels if label is not None}
+    return [label for label in labels if label is not None]
 
 
 @dataclass(frozen=True)

@@ -1,149 +1,54 @@
-"""Choosing the columns that work best together, from a bounded sample of the source."""
+"""Choosing the columns that work best together, and saying why each was chosen."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Floats
 from polars_densel._columns.classes import Classes
-from polars_densel._columns.kinds import is_text
-from polars_densel._columns.levels import factorize
-from polars_densel._columns.numbers import as_floats, origin_of
-from polars_densel._columns.sample import draw_sample
-from polars_densel._columns.weighting import resample_evenly
 from polars_densel._density.task import Task
-from polars_densel._engine.frames import column
-from polars_densel._engine.mixing import mix
-from polars_densel._engine.threads import in_parallel
-from polars_densel._select.greedy.joint import Choice, search
-from polars_densel._select.greedy.joint_table import Table, ranked
+from polars_densel._select.greedy.search import Choice, Search
+from polars_densel._select.greedy.table import Table
 
-_DRAWN_ROWS = 2**15
-_USED_ROWS = 4000
-_LEAST_CLASS_ROWS = 20
-_LEAST_FOCUS_STAKE = 4
-
-
-@dataclass(frozen=True)
-class _Problem:
-    classes: Classes
-    names: list[str]
-    """Sorted, so that the order of the frame's columns cannot matter."""
-    table: Table | None
-
-    @classmethod
-    def of(cls, task: Task) -> _Problem:
-        names = sorted(task.features)
-        sample = draw_sample(task.source, names, task.roles, _DRAWN_ROWS)
-        sample.classes.check()
-        if not names:
-            return cls(sample.classes, names, None)
-        members = sample.by_class()
-        picks, unordered = np.concatenate(members), [is_text(task.source.schema[n]) for n in names]
-        values = [_values(column(sample.rows, name), picks) for name in names]
-        rows, codes, repeats = _used_rows(values, [len(part) for part in members])
-        weights = repeats / np.bincount(codes, repeats)[codes] / len(members)
-        columns = in_parallel(
-            lambda at: ranked(values[at][rows], weights, unordered=unordered[at]), range(len(names))
-        )
-        return cls(sample.classes, names, Table.of(columns, codes, weights))
-
-    def choose(
-        self, stakes: Floats, chosen: Sequence[str], most: int, *, sure: bool
-    ) -> list[Choice]:
-        """`sure` stops at the first column that adds no more than chance."""
-        if self.table is None:
-            return []
-        start = [at for at, name in enumerate(self.names) if name in chosen]
-        choices = search(self.table, stakes, start, most)
-        return list(takewhile(lambda choice: choice.above_chance or not sure, choices))
+_LEAST_FOCUS = 4
+"""A pair with a class in focus counts as many times as there are classes, and at least so many."""
+_RIVALRY = 2
+"""The pair that a model confuses most counts so many times more again."""
+_SCHEMA = {
+    "order": pl.Int64,
+    "gain": pl.Float64,
+    "class": pl.Int64,
+    "other": pl.Int64,
+    "helps": pl.Boolean,
+    "reason": pl.String,
+}
 
 
-def _values(whole: pl.Series, picks: Ints) -> Floats:
-    if is_text(whole.dtype):
-        levels, codes = factorize(whole.gather(picks).cast(pl.String))
-        return np.where(codes < len(levels), codes, np.nan)
-    if len(whole) > 2 * len(picks):
-        whole, picks = whole.gather(picks), np.arange(len(picks))
-    return as_floats(whole, origin_of(whole))[picks]
-
-
-def _used_rows(values: list[Floats], sizes: list[int]) -> tuple[Ints, Ints, Ints]:
-    """The rows to work on, their classes, and how many rows each stands for.
-
-    They are picked by their values, so that the order of the rows cannot matter.
-    """
-    words = mix(values, np.empty(sum(sizes), np.uint64))
-    quota = max(_USED_ROWS // len(sizes), _LEAST_CLASS_ROWS)
-    rows = np.concatenate(
-        [
-            part[np.argsort(words[part])][
-                resample_evenly(np.ones(len(part)), min(len(part), quota))
-            ]
-            for part in np.split(np.arange(len(words)), np.cumsum(sizes)[:-1])
-        ]
-    )
-    codes = np.repeat(np.arange(len(sizes)), np.minimum(sizes, quota))
-    first = np.flatnonzero(np.append(True, (np.diff(words[rows]) != 0) | (np.diff(codes) != 0)))
-    probe = rows[first][:: len(first) // 64 + 1]
-    if len(probe) < 32 or all(len(np.unique(part[probe])) < 0.8 * len(probe) for part in values):
-        return rows, codes, np.ones(len(rows), np.intp)
-    # Beside a continuous column, equal rows are copies and no coincidence. They become one heavier
-    # row, or each would vouch for the other when it is left out.
-    repeats = np.diff(first, append=len(rows))
-    order = np.lexsort((repeats, codes[first]))
-    return rows[first][order], codes[first][order], repeats[order]
-
-
-def _stakes(classes: Classes, focus: Sequence[Any]) -> Floats:
-    stakes = np.ones((len(classes), len(classes)))
-    for label in focus:
-        at = classes.position(label, "focus")
-        stakes[at] = stakes[:, at] = max(len(classes), _LEAST_FOCUS_STAKE)
-    return stakes
-
-
-def choose_together(task: Task, k: int | Literal["auto"], focus: Sequence[Any]) -> pl.DataFrame:
+def choose_together(task: Task, k: int | Literal["auto"], focus: Collection[Any]) -> pl.DataFrame:
     """Each feature's place in the order, gain, pair and reason, in the task's order."""
-    problem, auto = _Problem.of(task), k == "auto"
-    classes, names = problem.classes, problem.names
-    most = len(names) if isinstance(k, str) else int(k)
-    choices = problem.choose(_stakes(classes, focus), (), most, sure=auto)
-    rows: dict[str, tuple[Any, ...]] = {
-        names[choice.column]: (order, choice.gain, *choice.pair, _reason(order, choice, problem))
-        for order, choice in enumerate(choices, 1)
-    }
-    for name in [] if auto else [name for name in names if name not in rows][: most - len(rows)]:
-        rows[name] = (len(rows) + 1, 0.0, None, None, "constant or a copy; only makes up the count")
+    table, auto = Table.of(task), k == "auto"
+    most = len(task.features) if isinstance(k, str) else int(k)
+    choices = _search(table, _importance(table.classes, focus), task.roles.given_names, most, auto)
+    rows: dict[str, tuple[Any, ...]] = {}
+    for order, choice in enumerate(choices, 1):
+        reason = f"choice {order}: {_reason(choice, table)}"
+        facts = order, choice.gain, *choice.classes, choice.above_chance, reason
+        rows[table.names[choice.column]] = facts
+    for name in [] if auto else sorted(set(task.features) - set(rows))[: most - len(rows)]:
+        reason = "constant or a copy; only makes up the count"
+        rows[name] = (len(rows) + 1, 0.0, None, None, False, reason)
     passed_over = "adds no more than chance" if auto else f"adds less than the {len(rows)} chosen"
-    schema = {
-        "order": pl.Int64,
-        "gain": pl.Float64,
-        "class": pl.Int64,
-        "other": pl.Int64,
-        "reason": pl.String,
-    }
-    ordered = [rows.get(name, (None, None, None, None, passed_over)) for name in task.features]
-    table = pl.DataFrame(ordered, schema, orient="row")
-    return table.with_columns(
-        *(classes.labels.gather(table[side]).alias(side) for side in ("class", "other")),
+    ordered = [rows.get(name, (*[None] * 5, passed_over)) for name in task.features]
+    found = pl.DataFrame(ordered, _SCHEMA, orient="row")
+    return found.with_columns(
+        *(table.classes.labels.gather(found[side]).alias(side) for side in ("class", "other")),
         feature=pl.Series(list(task.features), dtype=pl.String),
         selected=pl.col("order").is_not_null(),
     )
-
-
-def _reason(order: int, choice: Choice, problem: _Problem) -> str:
-    first, second = (problem.classes.names[code] for code in choice.pair)
-    reason = f"choice {order}: helps most with {first} against {second}"
-    if choice.partner is not None:
-        return f"{reason}, together with {problem.names[choice.partner]!r}"
-    return reason if choice.above_chance else f"{reason}, though no more than chance could"
 
 
 def choose_additions(
@@ -152,13 +57,39 @@ def choose_additions(
     """Columns to add to `chosen`, to tell one class from those that it is mistaken for."""
     if not most:
         return []
-    problem = _Problem.of(task)
-    labels = problem.classes.labels.to_list()
+    table = Table.of(task)
+    labels = table.classes.labels.to_list()
     if focus not in labels:  # all of a tiny class can be held out of a fold
         return []
     mistakes = np.array([rivals.get(label, 0) for label in labels], float)
-    stakes, at = _stakes(problem.classes, [focus]), labels.index(focus)
-    stakes[at] = stakes[:, at] = 1 + 2 * stakes[at] * mistakes / max(mistakes.max(), 1)
-    return [
-        problem.names[choice.column] for choice in problem.choose(stakes, chosen, most, sure=False)
-    ]
+    importance, at = _importance(table.classes, [focus]), labels.index(focus)
+    rivalry = _RIVALRY * mistakes / max(mistakes.max(), 1)
+    importance[at] = importance[:, at] = 1 + importance[at] * rivalry
+    choices = _search(table, importance, {*chosen, *task.roles.given_names}, most, False)
+    return [table.names[choice.column] for choice in choices]
+
+
+def _search(
+    table: Table, importance: Floats, known: Collection[str], most: int, sure: bool
+) -> list[Choice]:
+    if not table.names:
+        return []
+    start = [at for at, name in enumerate(table.names) if name in known]
+    return list(Search(table, importance, start).choices(most, sure=sure))
+
+
+def _importance(classes: Classes, focus: Collection[Any]) -> Floats:
+    """Of each pair of classes."""
+    importance = np.ones((len(classes), len(classes)))
+    for label in focus:
+        at = classes.position(label, "focus")
+        importance[at] = importance[:, at] = max(len(classes), _LEAST_FOCUS)
+    return importance
+
+
+def _reason(choice: Choice, table: Table) -> str:
+    first, second = (table.classes.names[code] for code in choice.classes)
+    reason = f"helps most with {first} against {second}"
+    if choice.partner is not None:
+        return f"{reason}, together with {table.names[choice.partner]!r}"
+    return reason if choice.above_chance else f"{reason}, though no more than chance could"

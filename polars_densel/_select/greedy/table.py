@@ -1,0 +1,173 @@
+"""The rows that the search works on: as many as a budget allows, with a byte or two for a value."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Bools, Floats, Ints
+from polars_densel._columns.classes import Classes
+from polars_densel._columns.kinds import is_text
+from polars_densel._columns.numbers import origins_of
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.sample import Sample, Sampling, telling_columns
+from polars_densel._columns.weights import read_weights
+from polars_densel._density.buckets import clusterings_of
+from polars_densel._density.repeats import copies_by_class
+from polars_densel._density.task import Task
+from polars_densel._engine.frames import column, only
+from polars_densel._engine.hash_kernels import position_keys
+from polars_densel._engine.hashing import row_hashes
+from polars_densel._engine.source import Batch, Chunks, Each, Source
+from polars_densel._engine.threads import in_parallel
+from polars_densel._select.greedy.bins import MOST_BINS, DistinctValues, Levels, Ranges, floats_of
+
+BUDGET_BYTES = 256 * 2**20
+_BYTES_PER_ROW, _BYTES_PER_ROW_AND_CLASS = 64, 24
+"""Beside its bins, a row has weights and places in trees, and chances and residuals by class."""
+_LEVELS_TIMES_CLASSES = 2**20
+"""Bounds the sums that are kept for one text column."""
+_PROBE_ROWS, _KEY_COLUMNS = 2048, 3
+"""Enough to notice copies of rows, and to choose an origin for huge numbers."""
+_BUCKETS = 32
+"""Enough groups to estimate a variance from."""
+
+
+@dataclass(frozen=True)
+class Table:
+    classes: Classes
+    names: list[str]
+    """Sorted, so that the order of the frame's columns cannot matter."""
+    bins: Ints
+    """By column and row."""
+    bin_counts: list[int]
+    ordered: Bools
+    """The last bin of an ordered column holds the missing values."""
+    codes: Ints
+    weights: Floats
+    """Each class has the same total, and they sum to `worth`."""
+    worth: float
+    """Kish's effective number of rows."""
+    counts: Floats
+    """How many independent rows each stands for."""
+    clusterings: list[Ints]
+    """Each row's bucket, for each way in which rows depend on each other."""
+
+    @classmethod
+    def of(cls, task: Task) -> Table:
+        names, roles = sorted([*task.features, *task.roles.given_names]), task.roles
+        probe, plans = _plan(task.source, names, roles)
+        probe.classes.check(is_part=task.is_part)
+        copied = (
+            roles.groups is None and roles.time is None and copies_by_class(probe, names).max() > 1
+        )
+        parts = _read(task.source, names, plans, probe, hashed=copied)
+        context = pl.concat(part.context for part in parts)
+        bins = _joined([part.bins for part in parts])
+        codes, (weights, _, counts) = probe.classes.codes(context), read_weights(context, roles)
+        weights, counts = (np.ones(len(codes)) if v is None else v for v in (weights, counts))
+        if copied:  # they become one heavier row, or each would vouch for the other
+            hashes = _joined([part.hashes for part in parts])
+            _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+            bins, codes, context = bins.take(first, axis=1), codes[first], context[first]
+            weights, counts = np.bincount(inverse, weights), np.ones(len(first))
+        weights = weights / np.bincount(codes, weights)[codes]
+        weights *= weights.sum() / np.sum(weights**2 / counts)
+        return cls(
+            probe.classes,
+            names,
+            bins,
+            [plan.count for plan in plans],
+            np.array([isinstance(plan, Ranges) for plan in plans], bool),
+            codes.astype(np.uint32),
+            weights,
+            float(weights.sum()),
+            counts,
+            [one.numbers(context) for one in clusterings_of(context, roles, _BUCKETS)],
+        )
+
+
+def _joined(parts: list[Ints]) -> Ints:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+def _plan(source: Source, names: list[str], roles: Roles) -> tuple[Sample, list[Ranges | Levels]]:
+    """One pass; and another for any numbers so large that they need an origin."""
+    schema = source.schema
+    sampling = Sampling(roles, telling_columns(schema, names, _KEY_COLUMNS), _PROBE_ROWS, 0)
+    origins = dict.fromkeys(names, 0)
+
+    def summarise(batch: Batch) -> Each[Any]:
+        probe = Sample.of(batch, sampling)
+        rows = batch.rows
+        if probe.classes.unlabelled + probe.classes.weightless:
+            rows = rows.filter(pl.Series(_taking_part(rows, probe.classes, roles)))
+        counts = read_weights(rows, roles).counts
+
+        def sketch(name: str) -> DistinctValues | Levels:
+            if is_text(schema[name]):
+                return Levels.of(column(rows, name))
+            return DistinctValues.of(floats_of(column(rows, name), origins[name]), counts)
+
+        return Each([probe, *in_parallel(sketch, names)])
+
+    probe, *sketches = source.reduce([*names, *roles.context], summarise)
+    probe = probe.trimmed()
+    needed = origins_of(only(probe.rows, names), (schema[name] for name in names))
+    if any(needed):
+        origins = dict(zip(names, needed, strict=True))
+        _, *sketches = source.reduce([*names, *roles.context], summarise)
+    total = probe.classes.counts.sum()
+    most_levels = _LEVELS_TIMES_CLASSES // max(len(probe.classes), 1)
+    return probe, [
+        sketch.bounded(most_levels)
+        if isinstance(sketch, Levels)
+        else Ranges(origins[name], sketch.cuts(total))
+        for name, sketch in zip(names, sketches, strict=True)
+    ]
+
+
+def _taking_part(rows: pl.DataFrame, classes: Classes, roles: Roles) -> Bools:
+    labelled, weights = classes.codes(rows) < len(classes), read_weights(rows, roles).weights
+    return labelled if weights is None else labelled & (weights > 0)
+
+
+class _Part(NamedTuple):
+    bins: Ints
+    context: pl.DataFrame
+    hashes: Ints
+
+
+def _read(
+    source: Source,
+    names: list[str],
+    plans: Sequence[Ranges | Levels],
+    probe: Sample,
+    *,
+    hashed: bool,
+) -> Chunks[_Part]:
+    """Past the budget, large classes are thinned at random: by the rows' values, if they vary."""
+    classes, roles = probe.classes, probe.sampling.roles
+    dtype = np.dtype(np.uint8 if all(plan.count <= MOST_BINS for plan in plans) else np.uint16)
+    row_bytes = len(plans) * dtype.itemsize
+    room = BUDGET_BYTES // (row_bytes + _BYTES_PER_ROW + _BYTES_PER_ROW_AND_CLASS * len(classes))
+    shares = np.append(probe.sampling._replace(rows=room).quota(classes.rows) / classes.rows, 0)
+    by_value = not any(probe.crowded()) or hashed
+
+    def summarise(batch: Batch) -> Chunks[_Part]:
+        rows, kept = batch.rows, _taking_part(batch.rows, classes, roles)
+        if shares[:-1].min() < 1:
+            positions = np.arange(batch.start, batch.start + rows.height)
+            keys = row_hashes(rows, names) if by_value else position_keys(positions)
+            kept &= keys / 2.0**64 <= shares[classes.codes(rows)]
+        rows = rows if kept.all() else rows.filter(pl.Series(kept))
+        bins = np.empty((len(names), rows.height), dtype)
+        in_parallel(lambda at: plans[at].fill(column(rows, names[at]), bins[at]), range(len(names)))
+        hashes = row_hashes(rows, [*names, classes.target]) if hashed else np.empty(0, np.uint64)
+        return Chunks([_Part(bins, only(rows, roles.context), hashes)])
+
+    return source.reduce([*names, *roles.context], summarise, last=True)
