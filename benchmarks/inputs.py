@@ -33,6 +33,15 @@ def measurements(rows, columns, classes=5, *, mixed=False, seed=0):
     return pl.DataFrame(table).with_columns(target=codes)
 
 
+def weak_drivers(rows, columns, *, interaction=0, seed=0):
+    """Twenty columns move the odds of an outcome a little each; two can also act together."""
+    random = np.random.default_rng(seed)
+    values = random.normal(size=(columns, rows))
+    logits = np.linspace(0.35, 0.06, 20) @ values[:20] + interaction * values[0] * values[1]
+    frame = pl.DataFrame({f"x{at}": own for at, own in enumerate(values)})
+    return frame.with_columns(target=random.logistic(1.5, size=rows) < logits)
+
+
 def categories(rows, columns, levels=5, seed=0):
     """Text columns that share two hidden factors, and a target that follows the first."""
     random = np.random.default_rng(seed)

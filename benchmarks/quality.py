@@ -11,7 +11,6 @@ import inputs
 import measure
 import numpy as np
 import peers
-import polars as pl
 from joblib import Memory, Parallel, delayed
 from sklearn.model_selection import train_test_split
 

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 import prince
 from KDEpy import FFTKDE
+from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import f_classif, mutual_info_classif
 from sklearn.metrics import balanced_accuracy_score
@@ -79,6 +80,7 @@ PEERS = {
         mutual_info_classif, frame, 3 if frame.height > 1e5 else frame.width
     ),
     "forest importance": lambda frame: on_arrays(RandomForestClassifier(n_jobs=-1).fit, frame),
+    "LightGBM": lambda frame: on_arrays(LGBMClassifier(verbose=-1).fit, frame),
     "KBinsDiscretizer": lambda frame: on_arrays(kbins, frame),
     "bin_quantiles": lambda frame: polars_bins(frame, list("abcd")),
     "bin_quantiles, no labels": lambda frame: polars_bins(frame, False),
@@ -116,6 +118,11 @@ TABLES = {
     "2,000 x 10,000": lambda _: inputs.measurements(2000, 10_000),
     "2,000 x 10,000, 26 classes": lambda _: inputs.measurements(2000, 10_000, 26),
     "100,000 x 50, 26 classes": lambda _: inputs.measurements(100_000, 50, 26),
+    "2,000 x 10,000, 2 classes": lambda _: inputs.measurements(2000, 10_000, 2),
+    "400,000 x 200": lambda _: inputs.weak_drivers(400_000, 200),
+    "400,000 x 200, interactions": lambda _: inputs.weak_drivers(400_000, 200, interaction=2),
+    "20,000 x 50, 1,000 classes": lambda _: inputs.measurements(20_000, 50, 1000),
+    "hiva": lambda data: pl.read_parquet(data / "field" / "hiva.parquet"),
     "500,000 x 20 text": lambda _: inputs.categories(500_000, 20).drop("target"),
     "10M integers": lambda _: predictions(pl.Series(range(5))),
     "10M text": lambda _: predictions(pl.Series(["ant", "bee", "cat", "dog", "eel"])),
@@ -124,17 +131,22 @@ TABLES = {
     "SYLVA binned": binned_sylva,
 }
 
-FILTERS = {"f_classif": 2, "KDEpy loop": 8, "mutual_info_classif": 1000}
+FILTERS = {"KDEpy loop": 8, "mutual_info_classif": 1000}
 SELECTORS = {"mutual_info_classif": 10, "forest importance": 2}
 CASES = [
-    ("select", "1M x 50", FILTERS),
-    ("select", "1M x 50 mixed", FILTERS),
-    ("select", "HAR", {"KDEpy loop": 4}),
-    ("select", "2,000 x 10,000", {"KDEpy loop": 4}),
+    ("select", "1M x 50", {"f_classif": 6} | FILTERS),
+    ("select", "1M x 50 mixed", {"f_classif": 4} | FILTERS),
+    ("select", "HAR", {"KDEpy loop": 8}),
+    ("select", "2,000 x 10,000", {"f_classif": 0.3, "KDEpy loop": 4}),
     ("select", "2,000 x 10,000, 26 classes", {"KDEpy loop": 4}),
     ("select", "100,000 x 50, 26 classes", {"KDEpy loop": 4}),
-    ("select(k=10)", "HAR", SELECTORS),
-    ("select(k=10)", "SYLVA", SELECTORS),
+    ("select(k=10)", "HAR", {"LightGBM": 10} | SELECTORS),
+    ("select(k=10)", "SYLVA", {"LightGBM": 1} | SELECTORS),
+    ("select(k=10)", "hiva", {"LightGBM": 1}),
+    ("select(k=10)", "400,000 x 200", {"LightGBM": 10}),
+    ("select(k=10)", "400,000 x 200, interactions", {"LightGBM": 10}),
+    ("select(k=10)", "2,000 x 10,000, 2 classes", {"LightGBM": 5}),
+    ("select(k=10)", "20,000 x 50, 1,000 classes", {"mutual_info_classif": 1}),
     ("discretize_quantiles", "1M x 50", {"KBinsDiscretizer": 4, "bin_quantiles": 2}),
     ("discretize_quantiles(codes=True)", "1M x 50", {"bin_quantiles, no labels": 2}),
     ("mca", "SYLVA binned", {"prince": 10}),
@@ -164,19 +176,20 @@ def megabytes(*arguments):
 
 def run(call, table, peers, options):
     frame = TABLES[table](options.data)
+    CALLS[call](frame)  # loads or compiles the kernels
     ours = measure.seconds(lambda: CALLS[call](frame))
     memory = megabytes(call, table, None, options.data) if options.memory else "-"
     for peer, target in peers.items():
         their_call, scale = PEERS[peer](frame)
         theirs = measure.seconds(their_call) * scale
-        whole = options.memory and scale == 1
+        whole = options.memory and scale == 1 and theirs < 5
         measure.print_row(
             f"`{call}`",
             f"{table} ({frame.estimated_size() / 1e6:,.0f} MB)",
             f"{ours * 1e3:,.0f}",
             peer,
             f"{theirs * 1e3:,.0f}",
-            f"**{theirs / ours:,.1f}x**",
+            f"**{theirs / ours:,.{1 if theirs > ours else 2}f}x**",
             f"{target:,}x",
             memory,
             megabytes(call, table, peer, options.data) if whole else "-",
@@ -189,14 +202,14 @@ def main():
     parser.add_argument("--data", type=Path, default=inputs.DEFAULT_DATA)
     parser.add_argument("--no-memory", dest="memory", action="store_false")
     options = parser.parse_args()
-    measure.describe_machine("scikit-learn", "KDEpy", "prince")
+    measure.describe_machine("scikit-learn", "KDEpy", "lightgbm", "prince")
     measure.print_header(
         "Call", "Input", "ms", "Peer", "Peer ms", "Ratio", "Aim", "Extra MB", "Peer's"
     )
     for call, table, peers in CASES:
         if not all(word in f"{call} {table}" for word in options.words):
             continue
-        if table.startswith(("HAR", "SYLVA")) and not options.data.is_dir():
+        if table.startswith(("HAR", "SYLVA", "hiva")) and not options.data.is_dir():
             print(f"Skipped {call} on {table}: pass the folder of the data sets as --data.")
         else:
             run(call, table, peers, options)

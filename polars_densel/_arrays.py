@@ -9,3 +9,6 @@ Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[Any]
 Bools: TypeAlias = NDArray[Any]
+
+Number: TypeAlias = Any
+"""In a kernel: a number of a fixed width, which Numba mixes freely with Python's own."""

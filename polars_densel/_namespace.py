@@ -281,9 +281,8 @@ class DenselNamespace(Generic[Frame]):
     ) -> Frame:
         """How often each `feature` is selected (`frequency`), and how its score varies.
 
-        Each resample is a random half of every class. With `groups` or `time`, each group or stretch
-        of time is left out in turn instead.
-        Takes the options of `select`.
+        Each resample is a random half of every class. With `groups` or `time`, each group or
+        stretch of time is left out in turn instead. Takes the options of `select`.
         """
         check_count("resamples", resamples, 2)
         check_seed(seed)

@@ -64,23 +64,27 @@ class DenselWarning(UserWarning):
     """The result stands, but something about the data deserves a look."""
 
 
-_silent = ContextVar("silent", default=False)
+class SurplusWarning(DenselWarning):
+    """Some columns were chosen only to make up `k`."""
 
 
-def warn(message: str) -> None:
+_silent: ContextVar[tuple[type[DenselWarning], ...]] = ContextVar("silent", default=())
+
+
+def warn(message: str, kind: type[DenselWarning] = DenselWarning) -> None:
     """Warn, pointing at the caller's line rather than at ours or Polars'."""
-    if _silent.get():
+    if issubclass(kind, _silent.get()):
         return
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith(("polars.", "polars_densel")):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, DenselWarning, stacklevel=level)
+    warnings.warn(message, kind, stacklevel=level)
 
 
 @contextmanager
-def silenced() -> Iterator[None]:
+def silenced(kind: type[DenselWarning] = DenselWarning) -> Iterator[None]:
     """For a second look at the same rows, which would only repeat what was said."""
-    token = _silent.set(True)
+    token = _silent.set((*_silent.get(), kind))
     try:
         yield
     finally:

@@ -158,7 +158,7 @@ def test_changes_that_a_rank_sum_cannot_see(random, other):
 
 @pytest.mark.parametrize(("first", "second"), [(6, 6), (10, 10), (8, 25)])
 def test_small_samples_get_the_exact_tail(first, second):
-    for overlap in range(0, 4):
+    for overlap in range(4):
         a, b = np.arange(first) + overlap + 0.5, np.arange(second) + first
         exact = stats.mannwhitneyu(a, b, method="exact").pvalue
         assert 0.95 * exact < two_classes(a, b).densel.rank("y")["p_value"].item() < 2 * exact

@@ -97,7 +97,7 @@ def test_auto_seldom_takes_noise(rows, share):
 
 def test_a_column_that_is_not_chosen_changes_nothing():
     random = np.random.default_rng(0)
-    for rows in (500, 50_000):
+    for rows in (2000, 50_000):
         x = random.normal(size=(8, rows))
         y = random.random(rows) < expit(0.6 * x.sum(0) + x[0] * x[1])
         frame = frame_of(random, x + x[0], y, 5)

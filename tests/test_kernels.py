@@ -198,6 +198,6 @@ import os, polars as pl, polars_densel
 assert polars_densel.__file__.startswith(os.getcwd())
 print(pl.DataFrame({"x": range(20), "y": ["a", "b"] * 10}).densel.split("y")[1].height)
 """
-    blocked = {name: os.devnull for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
+    blocked = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), os.devnull)
     command = [sys.executable, "-c", script]
     assert subprocess.check_output(command, cwd=tmp_path, env=os.environ | blocked).strip() == b"6"

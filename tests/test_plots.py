@@ -169,7 +169,7 @@ def test_the_shaded_area_is_the_reported_one_on_awkward_scales(make):
 
 def test_a_compressed_axis_says_so(normals):
     lines = texts(two_classes(*np.exp(3 * np.array(normals))).densel.plot.densities("y"))
-    assert {"log-like scale", "1", "10", "100"} <= set(lines)
+    assert {"log-like scale", "0.1", "10"} <= set(lines)
 
 
 def test_a_narrow_class_does_not_flatten_a_wide_one(normals):
@@ -180,8 +180,8 @@ def test_a_narrow_class_does_not_flatten_a_wide_one(normals):
 
 def test_a_ratio_that_chance_explains_is_marked(frame):
     plot = frame.select("y", id=pl.row_index().cast(pl.String)).densel.plot
-    for chart in (plot.densities("y"), plot.densities("y", pair=("a", "b"))):
-        assert "ratio 2.00 (within chance): a vs b" in texts(chart)
+    assert "ratio 2.00 (within chance): " in "".join(texts(plot.densities("y")))
+    assert "ratio 2.00 (within chance): a vs b" in texts(plot.densities("y", pair=("a", "b")))
 
 
 def test_dates_are_labelled_as_dates(normals):

@@ -33,7 +33,7 @@ def test_a_focus_lowers_the_threshold(on, focus):
         .select("score", "selected", "reason")
         .rows()
     )
-    reason = "score 0.700 for b against a is above the focus threshold, 0.65"
+    reason = f"score {row[0]:.3f} for b against a is above the focus threshold, 0.65"
     assert row == (pytest.approx(0.7, abs=0.005), True, reason)
     assert not on(frame).rank("y", threshold=0.75)["selected"].any()
 

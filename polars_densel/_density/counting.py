@@ -1,8 +1,8 @@
 """Finding each value's cell, and counting the cells by class.
 
 Arithmetic puts a value in one of many slots, and a table gives the first cut that can concern that
-slot. A binary search of as many steps as the most crowded slot needs, usually one, then finds
-the exact cell. Each loop runs over a block of rows without a branch, which is several times faster than
+slot. A binary search of as many steps as the most crowded slot needs, usually one, then finds the
+exact cell. Each loop runs over a block of rows without a branch, which is several times faster than
 taking one row from start to end.
 """
 

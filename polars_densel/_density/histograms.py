@@ -65,9 +65,8 @@ class Layout:
         values.sort()
         cuts, lengths = cut_points(values, marks, cells_for(len(together)))
         points = point_values(cuts, lengths)
-        return cls(
-            names, origins, plain, cuts, lengths, points, ~np.isfinite(points).any(1) & ~whole.all()
-        )
+        movable = np.logical_and(~np.isfinite(points).any(1), not whole.all())
+        return cls(names, origins, plain, cuts, lengths, points, movable)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ contrasts between the windows to the left and right of each border between cells
 
 import numpy as np
 
-from polars_densel._arrays import Bools, Floats
+from polars_densel._arrays import Bools, Floats, Number
 from polars_densel._engine.compiled import helper, kernel, summing_helper
 
 _WIDEST_BANDWIDTH = 0.15
@@ -65,7 +65,8 @@ def _bandwidth_and_edges(masses: Floats, variances: Floats, widths: Floats) -> t
     parted = _partings(masses)
     edges, clear = np.zeros(cells - 1), np.ones(cells - 1)
     contrasts = np.empty((tested, cells - 1))
-    bandwidth, window, any_edge = _WIDEST_BANDWIDTH * total, np.int64(1), False
+    window: Number = np.int64(1)  # from a literal, the helpers would be compiled twice
+    bandwidth, any_edge = _WIDEST_BANDWIDTH * total, False
     while True:
         strongest = _fill_contrasts(sums, longest, window, contrasts)
         if any_edge:

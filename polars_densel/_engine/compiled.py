@@ -33,9 +33,8 @@ def summing_helper(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    compiled = numba.njit(
-        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
-    )
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, **options)
     # Raised if neither the package's folder nor the user's cache can be written to.
     with contextlib.suppress(RuntimeError):
         compiled.enable_caching()

@@ -17,6 +17,7 @@ from polars_densel._engine.frames import Frame
 from polars_densel._engine.source import Source
 from polars_densel._recipe.recipe import Recipe, Whole, fit_recipe
 from polars_densel._recipe.step import Step
+from polars_densel.exceptions import SurplusWarning, silenced
 
 
 class Learned(NamedTuple):
@@ -47,7 +48,8 @@ class Procedure:
 
     def learn(self, source: Source, whole: Whole | None = None) -> Learned:
         """In a fold, `whole` tells what the table has, of which the fold may lack some."""
-        recipe = fit_recipe(source, self.steps, self.roles, whole)
+        with silenced(SurplusWarning):  # for a model, validation tells whether k was too large
+            recipe = fit_recipe(source, self.steps, self.roles, whole)
         output = source.then(recipe)
         hidden = {*self.roles.context, *self._steps_context}
         names = [

@@ -23,7 +23,7 @@ from polars_densel._recipe.step import FittedStep, Lacking, Step, tags
 from polars_densel._select.greedy.choose import choose_together
 from polars_densel._select.ranking import Ranking, rank_by_threshold, rank_jointly
 from polars_densel._select.threshold import FOCUS_THRESHOLD, Threshold, ThresholdRule
-from polars_densel.exceptions import OptionError, silenced, warn
+from polars_densel.exceptions import OptionError, SurplusWarning, silenced, warn
 
 Density: TypeAlias = Literal["robust", "r"]
 Count: TypeAlias = int | Literal["auto"] | None
@@ -152,16 +152,18 @@ class Select(Step):
             return self.fitted(task, self.rank(task))
         # The columns' own scores would cost two passes, and decide nothing.
         choices = choose_together(task, self.k, list(self.rule.focus))
-        return self.fitted(task, rank_jointly(task, choices, None))
+        ranking = rank_jointly(task, choices, None)
+        if ranking.idle:
+            warn(
+                f"k={self.k} is more than helps: no more than chance is added by "
+                f'{listed(ranking.idle)}. Pass a smaller k=, or k="auto".',
+                SurplusWarning,
+            )
+        return self.fitted(task, ranking)
 
     def fitted(self, task: Task, ranking: Ranking) -> FittedSelect:
         if not ranking.table["selected"].any():
             warn(self._nothing_selected(ranking.table))
-        elif ranking.idle:
-            warn(
-                f"k={self.k} is more than helps: no more than chance is added by "
-                f'{listed(ranking.idle)}. Pass a smaller k=, or k="auto".'
-            )
         return FittedSelect.of(task.source.schema, ranking.table, task.roles.spared - {ATTACHED})
 
     def _nothing_selected(self, ranking: pl.DataFrame) -> str:

@@ -74,7 +74,7 @@ class AdditiveModel:
                 gains, evidence = self.effects(np.array(chosen), residuals)
                 if evidence[gains.argmax()] < _WORTH_A_ROUND:
                     return
-                column = chosen[gains.argmax()]
+                column = chosen[int(gains.argmax())]
             _multiply_odds(self.chances, table.bins[column], np.exp(self.logits(column, residuals)))
 
 

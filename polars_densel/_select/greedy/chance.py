@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from polars_densel._arrays import Bools, Floats
 
-_FALSE_ALARMS = 0.02
+_FALSE_ALARMS = 0.01
 """The chance, at each choice, that the best of the noise columns is taken for a real one."""
 _TESTS_PER_COLUMN = 2
 """On its own, and among neighbours."""

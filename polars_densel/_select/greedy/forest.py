@@ -102,12 +102,13 @@ class Forest:
         return cls(table, scales, chosen, rows, codes, units, weights, own_weights, trees)
 
     def corrected(self, chances: Floats) -> tuple[Floats, float]:
-        """These rows' chances once their neighbours' residuals are added; and the share explained."""
+        """These rows' chances with their neighbours' residuals added; and the share explained."""
         chances = chances.take(self.rows, axis=0)
         residuals = (self.codes[:, None] == np.arange(chances.shape[1])) - chances
 
         def add(numbers: Sequence[int]) -> Floats:
-            sums, rows = np.zeros_like(residuals), (self.units, self.weights, self.own_weights)
+            sums: Floats = np.zeros_like(residuals)
+            rows = self.units, self.weights, self.own_weights
             for number in numbers:
                 add_leaf_means(*self.trees[number], *rows, residuals, sums)
             return sums

@@ -8,7 +8,7 @@ in one instruction.
 
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Floats, Ints, Number
 from polars_densel._engine.compiled import summing_helper, summing_kernel
 from polars_densel._select.greedy.trees import PRIOR_ROWS, end_of_unit
 
@@ -75,16 +75,22 @@ def add_changes(
 
 
 @summing_helper
-def _has_one_class(order: Ints, first: int, end: int, codes: Ints) -> bool:
+def _has_one_class(order: Ints, first: Number, end: Number, codes: Ints) -> bool:
     place = first
     while place < end and codes[order[place]] == codes[order[first]]:
         place += np.uintp(1)
-    return place == end
+    return bool(place == end)
 
 
 @summing_helper
 def _find_cuts(
-    order: Ints, first: int, end: int, ranks: Ints, luck: float, squares: Floats, cuts: Floats
+    order: Ints,
+    first: Number,
+    end: Number,
+    ranks: Ints,
+    luck: Number,
+    squares: Floats,
+    cuts: Floats,
 ) -> None:
     """Ranks are taken from the first row's, so that the sums are exact where all are equal."""
     width, count, base = len(cuts), np.float32(end - first), order[first]
@@ -106,11 +112,11 @@ def _find_cuts(
 @summing_helper
 def _add_weights(
     order: Ints,
-    first: int,
-    end: int,
+    first: Number,
+    end: Number,
     codes: Ints,
     weights: Floats,
-    sign: float,
+    sign: Number,
     ranks: Ints,
     cuts: Floats,
     whole: Floats,

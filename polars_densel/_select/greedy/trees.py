@@ -6,7 +6,7 @@ unit, such as a group, stay next to each other.
 
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Floats, Ints, Number
 from polars_densel._engine.compiled import helper, kernel, summing_helper, summing_kernel
 from polars_densel._engine.hash_kernels import scramble
 
@@ -58,7 +58,7 @@ def _uniform(word: np.uint64) -> float:
 
 @helper
 def _can_be_cut(
-    order: Ints, first: int, end: int, codes: Ints, weights: Floats, leaf_weight: float
+    order: Ints, first: Number, end: Number, codes: Ints, weights: Floats, leaf_weight: float
 ) -> bool:
     weight, mixed = 0.0, False
     for at in range(first, end):
@@ -71,12 +71,12 @@ def _can_be_cut(
 
 @helper
 def _cut(
-    order: Ints, first: int, end: int, ranks: Ints, column: int, luck: float, spare: Ints
-) -> int:
+    order: Ints, first: Number, end: Number, ranks: Ints, column: Number, luck: float, spare: Ints
+) -> Number:
     """Move the low rows to the front, keeping their order, and tell where the others start."""
     total, least, greatest = 0, 255, 0
     for at in range(first, end):
-        rank = np.int64(ranks[order[at], column])
+        rank = int(ranks[order[at], column])
         total, least, greatest = total + rank, min(least, rank), max(greatest, rank)
     if least == greatest:
         return first
@@ -94,7 +94,7 @@ def _cut(
 
 
 @helper
-def end_of_unit(order: Ints, first: int, end: int, units: Ints) -> int:
+def end_of_unit(order: Ints, first: Number, end: Number, units: Ints) -> Number:
     """Without `units`, each row is its own."""
     at = first + np.uintp(1)
     while len(units) and at < end and units[order[at]] == units[order[first]]:
@@ -129,7 +129,7 @@ def add_leaf_means(
 
 @summing_helper
 def _sum_rows(
-    order: Ints, first: int, end: int, weights: Floats, values: Floats, totals: Floats
+    order: Ints, first: Number, end: Number, weights: Floats, values: Floats, totals: Floats
 ) -> float:
     """Fill `totals` with the weighted sums, and return the weight."""
     weight = 0.0
