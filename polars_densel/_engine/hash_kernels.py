@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Ints
 from polars_densel._engine.compiled import helper, kernel
 
 # SplitMix64 (Steele, Lea and Flood, 2014): its increment, and the multipliers of its finaliser.
@@ -12,6 +12,7 @@ _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
 # FNV-1a (Fowler, Noll and Vo), for 64 bits.
 _FNV_BASIS = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
+_SIGN, _INFINITY, _NAN = np.array([-0.0, np.inf, np.nan]).view(np.uint64)
 
 
 @helper
@@ -32,13 +33,13 @@ def add_words(hashes: Ints, words: Ints, place: int) -> None:
 
 
 @kernel
-def add_floats(hashes: Ints, values: Floats, place: int, rounded: bool) -> None:
-    """The same for floats, of which all zeros are one value, and so are all NaNs."""
+def add_floats(hashes: Ints, words: Ints, place: int) -> None:
+    """The same for the bits of floats, of which all zeros are one value, and so are all NaNs."""
     salt = scramble(np.uint64(place))
     for row in range(len(hashes)):
-        value = np.float64(np.float32(values[row])) if rounded else values[row]
-        value = np.nan if np.isnan(value) else value + 0.0
-        hashes[row] += scramble(np.float64(value).view(np.uint64) ^ salt)
+        size = words[row] & ~_SIGN
+        word = _NAN if size > _INFINITY else words[row] if size else size
+        hashes[row] += scramble(word ^ salt)
 
 
 @kernel
