@@ -68,12 +68,24 @@ class DenselNamespace(Generic[Frame]):
 
     # Steps
 
-    def clean(self, *, max_missing: float = 0.5, keep: Columns = ()) -> Frame:
-        """Read numbers stored as text; drop NA-heavy and constant columns and row counters.
+    def clean(
+        self,
+        target: str | None = None,
+        *,
+        max_missing: float = 0.5,
+        keep: Columns = (),
+        day_first: bool | None = None,
+        decimal_comma: bool | None = None,
+    ) -> Frame:
+        """Read numbers and dates stored as text, tidy labels, and drop what can tell nothing.
 
-        The options are those of `Clean`. `fit(Clean()).explain()` gives the reason for each drop.
+        A `target` is spared, and so is an NA-heavy column that clearly separates its classes. The
+        options are those of `Clean`. `fit(Clean()).explain()` says what was done to each column.
         """
-        return _run(self._frame, Clean(max_missing=max_missing, keep=keep), Roles())
+        step = Clean(
+            max_missing=max_missing, keep=keep, day_first=day_first, decimal_comma=decimal_comma
+        )
+        return _run(self._frame, step, Roles(target))
 
     def select(
         self,

@@ -6,6 +6,7 @@ asks for another. A LazyFrame is streamed in `fit` and stays lazy in `transform`
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -20,8 +21,9 @@ from polars_densel._arrays import Array, Bools
 from polars_densel._bins.step import Discretize
 from polars_densel._clean.step import Clean
 from polars_densel._columns.interchange import Imported, exported, imported, imported_vector
+from polars_densel._columns.kinds import is_scalar
 from polars_densel._columns.levels import as_labels
-from polars_densel._columns.lookup import Columns, resolve
+from polars_densel._columns.lookup import Columns, entries_of, resolve
 from polars_densel._columns.numbers import as_floats
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import are_counts
@@ -47,6 +49,24 @@ _ARGUMENTS = {
 """The arguments of `fit` that give each role."""
 
 
+class _Selectors:
+    """Stands for an option that holds selectors, which scikit-learn cannot compare to a default."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+
+    def __iter__(self) -> Iterator[str | pl.Expr]:
+        return iter(entries_of(self._columns))
+
+    def __repr__(self) -> str:
+        return repr(self._columns)
+
+
+def _comparable(option: Any) -> Any:
+    entries = option if isinstance(option, list | tuple) else [option]
+    return _Selectors(option) if any(isinstance(entry, pl.Expr) for entry in entries) else option
+
+
 class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns input into a Polars frame, runs one step, and turns the result back."""
 
@@ -58,6 +78,10 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options, by name."""
+        return {name: _comparable(option) for name, option in super().get_params(deep).items()}
 
     def _step(self) -> Step:
         raise NotImplementedError
@@ -85,7 +109,8 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if wanted == "default" and isinstance(result, pl.LazyFrame):
             return result
         rows = result.collect() if isinstance(result, pl.LazyFrame) else result
-        return exported(rows, table.library if wanted == "default" else wanted, table.row_index)
+        library = table.library if wanted == "default" else wanted
+        return exported(rows, library, table, self._pandas_types)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the output columns."""
@@ -103,7 +128,7 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         frame, has_names = found.frame, found.has_names
         if fitting:
             self._names_in = frame.collect_schema().names()
-            self.n_features_in_ = len(self._names_in)
+            self.n_features_in_, self._pandas_types = len(self._names_in), dict(found.pandas_types)
             self.__dict__.pop("feature_names_in_", None)
             if has_names:
                 self.feature_names_in_ = np.array(self._names_in, dtype=object)
@@ -114,8 +139,10 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                     f"X has {len(names)} features, but {type(self).__name__} is expecting "
                     f"{self.n_features_in_} features as input."
                 )
-            frame = frame.rename(dict(zip(names, self._names_in, strict=True)))
-        return found._replace(frame=frame)
+            renamed = dict(zip(names, self._names_in, strict=True))
+            types = {renamed[name]: dtype for name, dtype in found.pandas_types.items()}
+            return found._replace(frame=frame.rename(renamed), pandas_types=types)
+        return found
 
 
 class _Filter(_Adapter, SelectorMixin):  # type: ignore[misc]
@@ -132,12 +159,30 @@ class Cleaner(_Filter):
 
     _least_rows = 2
 
-    def __init__(self, *, max_missing: float = 0.5, keep: Columns = ()) -> None:
+    def __init__(
+        self,
+        *,
+        max_missing: float = 0.5,
+        keep: Columns = (),
+        day_first: bool | None = None,
+        decimal_comma: bool | None = None,
+    ) -> None:
         self.max_missing = max_missing
         self.keep = keep
+        self.day_first = day_first
+        self.decimal_comma = decimal_comma
 
-    def _step(self) -> Step:
-        return Clean(**self.get_params())
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from `X`. With classes `y`, an NA-heavy column that separates them stays."""
+        frame, step = self._read(X, fitting=True).frame, Clean(**self.get_params())
+        if y is None or len(getattr(y, "shape", ())) > 1:
+            return self._learn(frame, step)
+        labels = imported_vector(y, "y").alias(unused_name("y", self._names_in))
+        if not is_scalar(labels.dtype):
+            return self._learn(frame, step)
+        check_paired(frame, {"values of y": labels})
+        frame = frame.with_columns(labels)
+        return self._keep(frame, fit_recipe(LocalSource(frame), [step], Roles(labels.name)))
 
 
 class DensitySelector(_Filter):

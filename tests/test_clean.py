@@ -74,9 +74,8 @@ def test_codes_and_words_stay_text(on, values):
     [
         (["1,234", "5,678", "12"], "'1,234' is ambiguous"),
         (["1,5", "2.5", "3"], "it mixes decimal commas"),
-        (["1.5", "(2.5)", "3.5-"], ".*2.5.* is a number with a symbol"),
-        (["5%", "7.5 %", "NA"], "'5%' is a number with a symbol"),
-        (["$1,200.50", "-$3", "4 €"], ".* is a number with a symbol"),
+        (["5%", "0.075", "NA"], "it mixes units"),
+        (["$1,200.50", "-$3", "4 €"], "it mixes units"),
         ([*"123456789", "1O"], "'1O' is not a number"),
     ],
 )

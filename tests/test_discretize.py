@@ -154,3 +154,16 @@ def test_dates_are_binned_when_asked_for(on):
 def test_a_time_beyond_the_calendar_is_binned(on, dtype, end):
     times = pl.Series([0, 5, end]).cast(dtype)
     assert binned(on, times, columns="x").to_physical().to_list() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("rows", "bins"), [(70_000, 256), (200_000, 3000)])
+def test_many_bins_narrow_down_in_little_memory(on, monkeypatch, rows, bins):
+    monkeypatch.setattr("polars_densel._bins.order_statistics._KEPT_VALUES", 1)
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {"smooth": random.normal(size=rows), "tied": random.poisson(900_000, rows)}
+    )
+    cuts = on(frame).fit(dn.Discretize(bins=bins)).steps[0].cuts
+    for name, values in frame.to_dict().items():
+        expected = np.unique(np.quantile(values, np.arange(1, bins) / bins))
+        np.testing.assert_allclose(cuts[name], expected, rtol=1e-12, atol=1e-12)

@@ -198,9 +198,9 @@ def test_a_slip_is_named_with_its_remedy(on, call, message):
 
 
 @scoring_verbs
-def test_classes_that_differ_only_by_case_or_spaces_are_named(on, verb):
+def test_classes_that_differ_only_by_case_are_named(on, verb):
     frame = labelled(90).with_columns(pl.col("y").replace("b", " A"))
-    with pytest.warns(dn.DenselWarning, match="Classes ' A', 'a' of 'y' differ only by case"):
+    with pytest.warns(dn.DenselWarning, match="Classes 'A', 'a' of 'y' differ only by case"):
         getattr(on(frame), verb)("y")
 
 
@@ -260,3 +260,15 @@ def test_any_name_can_group_or_weigh(on, name):
         assert verbs.ber("y", "guess", **{option: name}).rows() == expected.rows()
     expected = frame.densel.stability("y", groups="coin")
     assert_frame_equal(verbs.stability("y", groups=name), expected)
+
+
+@pytest.mark.parametrize("distance", [1e5, 1e8, 1e12])
+def test_a_correlation_over_rows_far_from_the_median(on, distance):
+    random = np.random.default_rng(0)
+    x, far = random.normal(size=1000), np.arange(1000) < 200
+    a, b = x + distance * far, np.where(far, x + random.normal(size=1000), np.nan)
+    found = on(pl.DataFrame({"a": a, "b": b, "flat": np.where(far, 0.1, x)})).correlations()
+    by_pair = {(one, other): r for one, other, r, _ in found.rows()}
+    expected = np.corrcoef(a[far] - distance, b[far])[0, 1]
+    assert by_pair["a", "b"] == by_pair["b", "a"] == pytest.approx(expected, abs=1e-9)
+    assert by_pair["flat", "b"] is None

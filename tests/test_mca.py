@@ -192,3 +192,16 @@ def test_correlations_survive_extreme_scales(on):
     frame = pl.DataFrame({"y": y, "a": x * 1e300, "b": x * 1e-300, "c": x + 2**62, "same": 0.1})
     r = pytest.approx(np.corrcoef(x, y)[0, 1])
     assert on(frame).correlations()["correlation"][1:5].to_list() == [r, r, r, None]
+
+
+def test_when_kaisers_bar_passes_none_the_axes_above_chance_stay():
+    random = np.random.default_rng(0)
+    traits = random.normal(size=(3, 3000))
+    answers = (0.8 * np.repeat(traits, 4, axis=0) + random.normal(size=(12, 3000))).T
+    frame = pl.DataFrame(answers).densel.discretize_quantiles(bins=8)
+    step = frame.densel.fit(dn.MCA()).steps[0]
+    assert step.eigenvalues["share"][0] < 1 / 12
+    assert 3 <= step.n_components <= 6
+    unrelated = pl.DataFrame(random.normal(size=(3000, 12))).densel.discretize_quantiles(bins=8)
+    with pytest.warns(dn.DenselWarning, match="nearly unrelated"):
+        assert unrelated.densel.mca().width == 1

@@ -89,9 +89,9 @@ def test_new_data_is_matched_by_name_and_value(model):
     changed = new.select("colour", pl.col("number").str.strip_chars().cast(float), extra=0)
     assert changed.densel.predict(model)["predicted"].equals(expected)
     assert new[7].densel.predict(model)["predicted"].item() == expected[7]
-    assert (
-        new.with_columns(colour=pl.lit("pink")).densel.predict(model)["predicted"].null_count() == 0
-    )
+    with pytest.warns(dn.DenselWarning, match="'colour' is new to the model"):
+        pink = new.with_columns(colour=pl.lit("pink")).densel.predict(model)
+    assert pink["predicted"].null_count() == 0
     assert new.clear().densel.predict(model).height == 0
     with pytest.raises(dn.ColumnError, match="'colour'"):
         new.drop("colour").densel.predict(model)
@@ -164,8 +164,9 @@ def test_a_row_counter_does_not_leak_through_the_folds():
     options = {"steps": [dn.Clean()], "estimator": SMALL_FOREST}
     assert error_rate(frame.densel.cross_val_predict("y", **options)) > 0.4
     assert frame.densel.train("y", **options).expected_ber > 0.4
+    assert frame.densel.split("y")[0].densel.train("y", **options).features == ["x"]
     with pytest.warns(dn.DenselWarning, match="'row' rises with every row"):
-        frame.densel.split("y")[0].densel.train("y", **options)
+        frame.densel.train("y", estimator=SMALL_FOREST)
 
 
 def test_cross_validation_keeps_row_order_and_says_nothing(capfd):

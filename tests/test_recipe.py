@@ -169,7 +169,7 @@ def test_spacing_and_line_ends_do_not_matter(tmp_path):
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: "[]", "not a recipe"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*upgrade"),
         (lambda text: text.replace('"codes": false', '"codes": true'), "edited or damaged"),
     ],
 )
@@ -225,12 +225,13 @@ def rewritten(folder, change):
     ("at", "fields", "message"),
     [
         (0, {"columns": ["x"]}, "'columns' of the clean step"),
-        (0, {"parsed": {"x": "dot"}}, "'parsed' of the clean step"),
+        (0, {"parsed": {"x": 1}}, "'parsed' of the clean step"),
         (0, {"extra": 1}, "'extra' of the clean step"),
         (0, {"columns": {"x": "dtype_to_ffiname"}}, "is no type"),
         (0, {"step": "os:system"}, "no kind of step"),
         (1, {"scores": {"x": "high"}}, "'scores' of the select step"),
         (1, {"selected": ["absent"]}, "do not agree"),
+        (0, {"parsed": {"x": "dot"}}, "do not agree"),
         (2, {"codes": 1}, "'codes' of the discretize step"),
         (2, {"labels": {}}, "do not agree"),
         (3, {"axes": [[float("nan")]]}, "'axes' of the mca step"),

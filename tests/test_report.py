@@ -41,7 +41,7 @@ def messy():
         .with_columns(
             pl.col("signal").cast(pl.String),
             same=1,
-            sparse=pl.when(pl.col("id") < 30).then("noise"),
+            sparse=pl.when(pl.col("id") % 10 == 0).then("noise"),
             nested=pl.concat_list("noise"),
         )
     )

@@ -30,6 +30,11 @@ _COLUMNS_PER_PASS = 256
 _BRACKET_SDS = 4
 _MOST_PASSES = 12
 _LARGEST = np.finfo(float).max
+_FEW_WINDOWS = 12
+"""Up to here, comparing every value with each window beats sorting the values."""
+_PIECES, _VALUES_PER_QUANTILE = 8, 32
+"""The brackets of many quantiles overlap. They are cut into so many pieces each, at sampled values,
+so that counting alone narrows them."""
 
 
 class Quantiles(NamedTuple):
@@ -116,24 +121,12 @@ class Windows:
     @classmethod
     def of(cls, values: Floats, search: _Search, room: int) -> Windows:
         counts, finite, parts = np.zeros((len(search.windows), 4), np.int64), 0, []
-        masks = np.empty((3, min(len(values), CHUNK_VALUES)), bool)
+        count = _count_by_comparing if len(search.windows) <= _FEW_WINDOWS else _count_by_sorting
         for start in range(0, len(values), CHUNK_VALUES):
             chunk = values[start : start + CHUNK_VALUES]
-            usable = np.isfinite(chunk, out=masks[0, : len(chunk)])
-            chunk = chunk if usable.all() else chunk.compress(usable)
+            chunk = chunk if (usable := np.isfinite(chunk)).all() else chunk.compress(usable)
             finite += len(chunk)
-            wanted, below, up_to = masks[:, : len(chunk)]
-            wanted[:] = False
-            for tally, (low, high) in zip(counts, search.windows.tolist(), strict=True):
-                tally[0] += np.count_nonzero(np.less(chunk, low, out=below))
-                tally[3] += np.count_nonzero(np.less_equal(chunk, high, out=up_to))
-                up_to ^= below
-                for end, value in enumerate(dict.fromkeys((low, high)) if search.tied else (), 1):
-                    tally[end] += np.count_nonzero(np.equal(chunk, value, out=below))
-                    up_to ^= below
-                wanted |= up_to
-            # Polars filters without a branch per value, and lets the other threads run.
-            parts.append(pl.Series(chunk).filter(pl.Series(wanted)).to_numpy())
+            parts.append(count(chunk, search, counts))
         largest = (
             _largest(values[values >= search.floor], search.largest)
             if search.largest
@@ -162,6 +155,32 @@ class Windows:
         return _bracket(inside, place / (up_to - at_high - below - at_low), low, high)
 
 
+def _count_by_comparing(values: Floats, search: _Search, counts: Ints) -> Floats:
+    """Add to the counts, and return the values inside the windows that were not counted as ends."""
+    wanted, below, up_to = np.zeros((3, len(values)), bool)
+    for tally, (low, high) in zip(counts, search.windows.tolist(), strict=True):
+        tally[0] += np.count_nonzero(np.less(values, low, out=below))
+        tally[3] += np.count_nonzero(np.less_equal(values, high, out=up_to))
+        up_to ^= below
+        for end, value in enumerate(dict.fromkeys((low, high)) if search.tied else (), 1):
+            tally[end] += np.count_nonzero(np.equal(values, value, out=below))
+            up_to ^= below
+        wanted |= up_to
+    # Polars filters without a branch per value, and lets the other threads run.
+    return pl.Series(values).filter(pl.Series(wanted)).to_numpy()
+
+
+def _count_by_sorting(values: Floats, search: _Search, counts: Ints) -> Floats:
+    ordered = np.sort(values)
+    (below, before_high), (after_low, up_to) = (
+        ordered.searchsorted(search.windows.T, side) for side in ("left", "right")
+    )
+    before_high = np.maximum(before_high, after_low)
+    counts += np.transpose([below, after_low - below, up_to - before_high, up_to])
+    runs = np.diff([0, *np.transpose([after_low, before_high]).ravel().tolist()])
+    return ordered[: before_high[-1]].compress(np.repeat(np.arange(len(runs)) % 2 == 1, runs))
+
+
 def _largest(values: Floats, count: int) -> Floats:
     return np.unique(values[np.isfinite(values)])[::-1][:count][::-1].copy()
 
@@ -174,14 +193,21 @@ def _bracket(ordered: Floats, share: float, low: float, high: float) -> tuple[fl
     return ordered[first] if first > 0 else low, ordered[last] if last < len(ordered) else high
 
 
-def _disjoint(brackets: Sequence[tuple[float, float]]) -> Floats:
+def _disjoint(brackets: Sequence[tuple[float, float]], ordered: Floats, quantiles: int) -> Floats:
+    """Windows that cover the brackets, cut at some of the `ordered` values if they are many."""
     windows: list[list[float]] = []
     for low, high in sorted(brackets):
         if windows and low <= windows[-1][1]:
             windows[-1][1] = max(windows[-1][1], high)
         else:
             windows.append([low, high])
-    return np.array(windows)
+    lows, highs = np.array(windows).T
+    if quantiles > _FEW_WINDOWS:
+        owners = lows.searchsorted(ordered, "right") - 1
+        inside = ordered[(owners >= 0) & (ordered < highs[owners])]
+        cuts = np.unique(inside[:: len(inside) // (_PIECES * quantiles) + 1])
+        lows, highs = np.append(lows, np.nextafter(cuts, np.inf)), np.append(highs, cuts)
+    return np.sort([lows, highs]).T
 
 
 def _ranks(count: int, probabilities: Floats) -> tuple[Ints, Floats]:
@@ -196,23 +222,26 @@ def exact_quantiles(
 ) -> dict[str, Quantiles]:
     """Linearly interpolated quantiles of each column, and up to `few` of its largest values."""
     found: dict[str, Quantiles] = {}
-    for group in pieces(names, _COLUMNS_PER_PASS):
-        looks = _first_look(source, group, [0] * len(group))
+    room = max(_FIRST_VALUES, _VALUES_PER_QUANTILE * len(probabilities))
+    for group in pieces(names, _COLUMNS_PER_PASS * _FIRST_VALUES // room):
+        looks = _first_look(source, group, [0] * len(group), room)
         origins = [origin_of(look.landmarks) for look in looks]
         if any(origins):
-            looks = _first_look(source, group, origins)
+            looks = _first_look(source, group, origins, room)
         starts = in_parallel(
             lambda one: _start(*one, probabilities, few),
             list(zip(group, origins, looks, strict=True)),
         )
         del looks
-        found |= _narrow(source, dict(zip(group, starts, strict=True)), probabilities)
+        found |= _narrow(source, dict(zip(group, starts, strict=True)), probabilities, room)
     return found
 
 
-def _first_look(source: Source, names: Sequence[str], origins: list[int]) -> Sequence[_FirstLook]:
+def _first_look(
+    source: Source, names: Sequence[str], origins: list[int], room: int
+) -> Sequence[_FirstLook]:
     def one(values: pl.Series, origin: int) -> _FirstLook:
-        thinned = Thinned([as_floats(values, origin)], 1, _FIRST_VALUES).thinned()
+        thinned = Thinned([as_floats(values, origin)], 1, room).thinned()
         return _FirstLook(landmarks(values), thinned)
 
     def summarise(batch: Batch) -> Each[_FirstLook]:
@@ -234,7 +263,7 @@ def _start(
         below, above = ordered[ranks]
         return Quantiles(origin, between(below, above, shares), distinct[-few:])
     brackets = [_bracket(ordered, share, -_LARGEST, _LARGEST) for share in probabilities]
-    windows = _disjoint(brackets)
+    windows = _disjoint(brackets, ordered, len(probabilities))
     repeats = ordered.searchsorted(windows, "right") - ordered.searchsorted(windows)
     steps = ordered[:-1][ordered[:-1] < ordered[1:]]
     scarce = len(steps) < few
@@ -250,13 +279,13 @@ def _start(
 
 
 def _narrow(
-    source: Source, state: dict[str, Quantiles | _Search], probabilities: Floats
+    source: Source, state: dict[str, Quantiles | _Search], probabilities: Floats, room: int
 ) -> dict[str, Quantiles]:
     for _ in range(_MOST_PASSES):
         searches = [search for search in state.values() if isinstance(search, _Search)]
         if not searches:
             return {name: found for name, found in state.items() if isinstance(found, Quantiles)}
-        seen = list(zip(searches, _count_windows(source, searches), strict=True))
+        seen = list(zip(searches, _count_windows(source, searches, room), strict=True))
         outcomes = in_parallel(lambda pair: _advance(*pair, probabilities), seen)
         state |= {search.name: outcome for search, outcome in zip(searches, outcomes, strict=True)}
     raise DataError(
@@ -265,8 +294,8 @@ def _narrow(
     )
 
 
-def _count_windows(source: Source, searches: list[_Search]) -> Sequence[Windows]:
-    room = max(_KEPT_VALUES // len(searches), _FIRST_VALUES)
+def _count_windows(source: Source, searches: list[_Search], least_room: int) -> Sequence[Windows]:
+    room = max(_KEPT_VALUES // len(searches), least_room)
 
     def summarise(batch: Batch) -> Each[Windows]:
         def one(search: _Search) -> Windows:
@@ -286,7 +315,7 @@ def _advance(search: _Search, seen: Windows, probabilities: Floats) -> Quantiles
     brackets = [seen.bracket(search.windows, ordered, rank) for rank in ranks.ravel().tolist()]
     lows, highs = np.array(brackets).T
     if (lows < highs).any():
-        return search._replace(windows=_disjoint(brackets), tied=True)
+        return search._replace(windows=_disjoint(brackets, ordered, len(probabilities)), tied=True)
     largest = seen.largest if search.largest else None
     below, above = lows.reshape(2, -1)
     return Quantiles(search.origin, between(below, above, shares), largest)

@@ -100,6 +100,8 @@ class FittedDiscretize(FittedStep):
     origins: dict[str, int]
     """Only for columns too large for a float to hold every digit."""
     codes: bool
+    by_value: bool = True
+    """Whether Float32 on one side is compared with the other side at its own precision."""
 
     @property
     def edges(self) -> pl.DataFrame:
@@ -130,9 +132,14 @@ class FittedDiscretize(FittedStep):
         reading, edges = super().conversion(name, found), self.cuts[name]
         code_type = pl.UInt8() if len(edges) < _BYTE_BINS else pl.UInt16()
         dtype = code_type if self.codes else pl.Enum(self.labels[name])
+        is_single = (found == pl.Float32, self.columns[name] == "Float32")
+        rounded = self.by_value and sum(is_single) == 1 and name not in self.origins
+        if rounded and found == pl.Float32:
+            edges = pl.Series(edges, dtype=pl.Float64).cast(pl.Float32).to_list()
 
         def convert(values: pl.Series) -> pl.Series:
             values = reading.convert(values) if reading else values
+            values = values.cast(pl.Float32) if rounded else values
             codes = _bin_numbers(as_floats(values, self.origins.get(name, 0)), edges)
             return codes if self.codes else codes.cat.to(dtype)
 

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._columns.levels import encode, factorize, mention_lookalikes, unite
+from polars_densel._columns.kinds import is_text
+from polars_densel._columns.labels import as_classes, tidy
+from polars_densel._columns.levels import encode, factorize_classes, mention_lookalikes, unite
 from polars_densel._columns.weights import RowWeights
 from polars_densel._columns.wording import rows_of, suggestion
 from polars_densel._engine.frames import column
@@ -40,7 +42,7 @@ class Classes:
         weightless = 0 if weights is None else int(np.count_nonzero(weights == 0))
         if weightless:  # as if they were not there, so a class made of them alone is no class
             values = values.zip_with(pl.Series(weights) > 0, values.clear(len(values)))
-        labels, codes = factorize(values)
+        labels, codes = factorize_classes(values)
         _check_limit(target, labels)
         rows = np.bincount(codes, minlength=len(labels) + 1).astype(float)
         counts = rows if counts is None else np.bincount(codes, counts, len(rows))
@@ -73,15 +75,19 @@ class Classes:
 
     def codes(self, rows: pl.DataFrame) -> Ints:
         """Each row's class number; unlabelled rows get the number of classes."""
-        return encode(column(rows, self.target), self.labels)
+        values = column(rows, self.target)
+        codes = encode(values, self.labels)
+        if is_text(values.dtype) and np.count_nonzero(codes == len(self)) > values.null_count():
+            return encode(as_classes(values), self.labels)
+        return codes
 
     def position(self, label: object, option: str) -> int:
         """The number of the class with this label, or with a label that prints the same."""
         labels = self.labels.to_list()
         if label in labels:
             return labels.index(label)
-        if str(label) in self.names:
-            return self.names.index(str(label))
+        if tidy(str(label)) in (names := list(map(tidy, self.names))):
+            return names.index(tidy(str(label)))
         raise OptionError(
             f"{option}={label!r} is not a class of {self.target!r}. {suggestion(label, labels)}"
         )

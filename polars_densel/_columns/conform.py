@@ -9,13 +9,15 @@ import polars as pl
 
 from polars_densel._columns.kinds import is_scalar, is_text
 from polars_densel._columns.levels import as_labels
-from polars_densel._columns.text_numbers import Notation, read_numbers
+from polars_densel._columns.parsers.numbers import Numbers
+from polars_densel._columns.parsers.protocol import Parser
+from polars_densel._columns.parsers.times import Times
 from polars_densel.exceptions import ColumnError, DataError
 
-_OTHER = "other"
+_OTHER, _NAIVE = "other", "naive"
 _TAG = re.compile(
     r"U?Int(8|16|32|64|128)|Float(16|32|64)|Decimal\((3[0-8]|[12]?[0-9])\)"
-    rf"|(Datetime|Duration)\([mun]s\)|Date|Time|Boolean|String|{_OTHER}"
+    rf"|Datetime\([mun]s(, [\w/+:-]+)?\)|Duration\([mun]s\)|Date|Time|Boolean|String|{_OTHER}"
 )
 _NAMED_TYPES = {
     *(pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Int128, pl.Float16, pl.Float32, pl.Float64),
@@ -38,8 +40,10 @@ def tag_of(dtype: pl.DataType) -> str:
         return type(dtype).__name__
     if isinstance(dtype, pl.Decimal):
         return f"Decimal({dtype.scale})"
-    if isinstance(dtype, pl.Datetime | pl.Duration):
-        return f"{dtype.base_type()}({dtype.time_unit})"
+    if isinstance(dtype, pl.Datetime):
+        return f"Datetime({dtype.time_unit}, {dtype.time_zone or _NAIVE})"
+    if isinstance(dtype, pl.Duration):
+        return f"Duration({dtype.time_unit})"
     return "String" if is_text(dtype) else _OTHER
 
 
@@ -48,7 +52,7 @@ def is_tag(text: str) -> bool:
 
 
 def dtype_of(tag: str) -> pl.DataType:
-    name, *detail = re.findall(r"\w+", tag)
+    name, *detail = (part for part in re.findall(r"[\w/+:-]+", tag) if part != _NAIVE)
     if name == "Decimal":
         return pl.Decimal(38, int(detail[0]))
     dtype: pl.DataType = getattr(pl.datatypes, name)(*detail)
@@ -56,7 +60,7 @@ def dtype_of(tag: str) -> pl.DataType:
 
 
 def conversion(
-    name: str, tag: str, found: pl.DataType, notation: Notation | None = None
+    name: str, tag: str, found: pl.DataType, parser: Parser | None = None
 ) -> Conversion | None:
     """How to read a column that has type `found`, or None if it will do as it is."""
     if tag == _OTHER or tag == tag_of(found):
@@ -66,8 +70,11 @@ def conversion(
         return Conversion(wanted, lambda values: values.cast(wanted), native=True)
     if wanted.is_numeric() and found.is_numeric():
         return None
-    if wanted.is_numeric() and is_text(found):
-        return Conversion(wanted, partial(_numbers, name=name, dtype=wanted, notation=notation))
+    if is_text(found) and (
+        wanted.is_numeric() or isinstance(wanted, pl.Date | pl.Datetime | pl.Time)
+    ):
+        parser = parser or (Numbers if wanted.is_numeric() else Times)(wanted)
+        return Conversion(wanted, partial(parser.read, name=name))
     if wanted.is_numeric() and isinstance(found, pl.Boolean):
         return Conversion(wanted, lambda values: values.cast(pl.UInt8).cast(wanted), native=True)
     if is_scalar(found):
@@ -76,28 +83,35 @@ def conversion(
         if isinstance(wanted, pl.Boolean):
             return Conversion(wanted, partial(_booleans, name=name))
         if _same_family(wanted, found):
-            return Conversion(wanted, lambda values: values.cast(wanted), native=True)
+            return _other_time(name, tag, found)
         if wanted.is_temporal() and is_text(found):
-            return Conversion(wanted, partial(_times, name=name, dtype=wanted))
+            return Conversion(wanted, partial(_only_nulls, name=name, dtype=wanted))
     raise ColumnError(
         f"Column {name!r} had type {tag} when the step was fitted, but now has type {found}. "
         "Cast it first."
     )
 
 
+def _other_time(name: str, tag: str, found: pl.DataType) -> Conversion | None:
+    """A recipe of version 1 does not say whether a Datetime had a zone."""
+    wanted, zone = dtype_of(tag), found.time_zone if isinstance(found, pl.Datetime) else None
+    if isinstance(wanted, pl.Datetime) and "," not in tag:
+        if isinstance(found, pl.Datetime) and found.time_unit == wanted.time_unit:
+            return None
+    elif isinstance(wanted, pl.Datetime) and (wanted.time_zone is None) != (zone is None):
+        then, now = (
+            f"time zone {one}" if one else "no time zone" for one in (wanted.time_zone, zone)
+        )
+        raise ColumnError(
+            f"Column {name!r} had {then} when the step was fitted, but now has {now}, so its "
+            "times could be hours off. Use .dt.replace_time_zone() to say which zone they are in."
+        )
+    return Conversion(wanted, lambda values: values.cast(wanted), native=True)
+
+
 def _same_family(first: pl.DataType, second: pl.DataType) -> bool:
     families = (pl.Date | pl.Datetime, pl.Duration)
     return any(isinstance(first, family) and isinstance(second, family) for family in families)
-
-
-def _numbers(
-    values: pl.Series, name: str, dtype: pl.DataType, notation: Notation | None
-) -> pl.Series:
-    """Text where integers were expected may hold fractions, which are not to be lost."""
-    try:
-        return read_numbers(values, name, dtype, notation)
-    except DataError:
-        return read_numbers(values, name, pl.Float64(), notation)
 
 
 def _booleans(values: pl.Series, name: str) -> pl.Series:
@@ -112,8 +126,8 @@ def _booleans(values: pl.Series, name: str) -> pl.Series:
     return _checked(truth, text, name, "true or false")
 
 
-def _times(values: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
-    """Formats differ too much between countries to be guessed, so any text is refused."""
+def _only_nulls(values: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
+    """A column without any value is read from a file as text."""
     return _checked(pl.Series(dtype=dtype).clear(len(values)), values, name, str(dtype))
 
 

@@ -1,5 +1,7 @@
 """Other libraries' tables as Polars frames, and back."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -24,6 +26,7 @@ class Imported(NamedTuple):
     has_names: bool
     """Whether the names of the columns are the table's own."""
     row_index: Any = None
+    pandas_types: Mapping[str, Any] = MappingProxyType({})
 
 
 def imported(table: Any, least_rows: int, estimator: Any) -> Imported:
@@ -52,24 +55,35 @@ def imported(table: Any, least_rows: int, estimator: Any) -> Imported:
         _series(values.to_native()).alias(values.name if has_names else f"x{at}")
         for at, values in enumerate(frame.iter_columns())
     ]
-    return Imported(from_columns(columns), "pandas", has_names, nw.maybe_get_index(frame))
+    types = dict(zip((values.name for values in columns), table.dtypes, strict=True))
+    return Imported(from_columns(columns), "pandas", has_names, nw.maybe_get_index(frame), types)
 
 
 def imported_vector(values: Any, name: str) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     typed = nw.dependencies.is_pandas_like_series(values)
+    if typed and values.dtype.name == "category" and values.cat.categories.dtype.kind in "iufb":
+        values = values.astype(object)  # as a target or a weight, a number is a number
     return _series(values if typed else column_or_1d(values, input_name=name))
 
 
-def exported(result: pl.DataFrame, library: str, row_index: Any) -> Any:
+def exported(
+    result: pl.DataFrame, library: str, given: Imported, trained: Mapping[str, Any]
+) -> Any:
+    """The types that come out for a frame depend on those that went in, never on the values.
+
+    `trained` holds the pandas types that the columns had in fitting.
+    """
+    schema = given.frame.collect_schema()
+    unchanged = {name for name, dtype in result.schema.items() if schema.get(name) == dtype}
     if library == "pandas":
-        # NumPy integers have no missing value, and would turn into floats.
-        gaps = any(values.dtype.is_integer() and values.has_nulls() for values in result)
-        converted = result.to_pandas(use_pyarrow_extension_array=gaps)
-        if row_index is None:
-            return converted
-        return converted.reindex(range(result.height)).set_axis(row_index)
+        from polars_densel._columns.pandas_output import as_pandas
+
+        kept = {name: dtype for name, dtype in given.pandas_types.items() if name in unchanged}
+        if given.library == "numpy":  # scikit-learn wants the types of the array that it would get
+            kept = {own.name: own.to_numpy().dtype for own in result if not own.has_nulls()}
+        return as_pandas(result, given.row_index, kept, trained)
     if library == "numpy":
         return result.to_numpy(writable=True) if result.width else np.empty((result.height, 0))
     return result if library == "polars" else result.to_arrow()
@@ -90,6 +104,10 @@ def _by_column(array: Array) -> Array:
 
 
 def _series(values: Any) -> pl.Series:
+    if values.dtype.name == "category":  # whose categories may be intervals, or numbers
+        labels = [str(category) for category in values.cat.categories]
+        codes = pl.Series(values.cat.codes.to_numpy()).replace(-1, None)
+        return pl.Series("", labels, pl.Enum(list(dict.fromkeys(labels)))).gather(codes)
     if values.dtype != object:
         return pl.Series("", values)
     return pl.Series("", [_plain(item) for item in values.tolist()], strict=False)

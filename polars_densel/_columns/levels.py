@@ -9,6 +9,7 @@ import polars as pl
 
 from polars_densel._arrays import Ints
 from polars_densel._columns.kinds import is_text
+from polars_densel._columns.labels import as_classes, matched
 from polars_densel._columns.numbers import EXACT_IN_FLOAT
 from polars_densel._columns.wording import listed
 from polars_densel._engine.compiled import kernel, read_only
@@ -64,6 +65,15 @@ def encode(values: pl.Series, levels: pl.Series) -> Ints:
     return found.to_numpy()
 
 
+def encode_by_value(values: pl.Series, levels: pl.Series) -> Ints:
+    """The same, but a label that is no level takes the one that it is another spelling of."""
+    codes = encode(values, levels)
+    if is_text(values.dtype) and np.count_nonzero(codes == len(levels)) > values.null_count():
+        strays, codes = np.flatnonzero(codes == len(levels)), codes.copy()
+        codes[strays] = encode(matched(values.gather(strays), levels.to_list()), levels)
+    return codes
+
+
 @kernel
 def _look_up(whole: Ints, low: int, positions: Ints, found: Ints) -> None:
     """A number below `low` wraps round to a huge one; all those beyond get the last position."""
@@ -91,6 +101,15 @@ def factorize(values: pl.Series) -> tuple[pl.Series, Ints]:
             levels = pl.concat([levels, others]).sort()
             codes = encode(values, levels)
     return levels, codes
+
+
+def factorize_classes(values: pl.Series) -> tuple[pl.Series, Ints]:
+    """The same, but outer spaces and the form of an accent do not make another class."""
+    levels, codes = factorize(values)
+    if not is_text(values.dtype) or (spelt := as_classes(levels)).equals(levels):
+        return levels, codes
+    labels, places = factorize(spelt)
+    return labels, np.append(places, len(labels)).take(codes)
 
 
 def _factorize_enum(values: pl.Series, labels: list[str]) -> tuple[pl.Series, Ints]:

@@ -1,10 +1,12 @@
 """Pearson's correlation between numeric columns."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
+from polars_densel._arrays import Floats
 from polars_densel._columns import padded
 from polars_densel._columns.kinds import is_quantity
 from polars_densel._columns.lookup import Columns, check_separator, working_columns
@@ -37,18 +39,18 @@ def correlation_table(source: Source, columns: Columns | None) -> pl.DataFrame:
             f"{len(names):,} columns are more than the limit of {MAX_CORRELATED:,} for "
             "correlations. Pass fewer in columns=, or select first."
         )
-    products = _products(source, names)
+    correlations, counts = _correlations(source, names)
     first, second = np.indices((len(names), len(names)), np.uint32).reshape(2, -1)
     table = {
         "column": pl.Series(names).gather(first),
         "other": pl.Series(names).gather(second),
-        "correlation": products.correlations().ravel(),
-        "n": products.sums[0].ravel().astype(np.int64),
+        "correlation": correlations.ravel(),
+        "n": counts.ravel().astype(np.int64),
     }
     return pl.DataFrame(table, nan_to_null=True)
 
 
-def _products(source: Source, names: list[str]) -> Products:
+def _correlations(source: Source, names: list[str]) -> tuple[Floats, Floats]:
     """Centre and scale by a sample first, so that sums neither overflow nor cancel."""
     keys = telling_columns(source.schema, names, 1)
     sample = draw_sample(source, names, Roles(), _CHUNK_ROWS, key_columns=keys)
@@ -61,11 +63,19 @@ def _products(source: Source, names: list[str]) -> Products:
     low, centre, high = np.nan_to_num(padded.quantiles(ordered, [0, 0.5, 1]))[..., None]
     scale = np.where(high > low, high / 2 - low / 2, np.maximum(abs(centre), 1))
 
-    @np.errstate(all="ignore")
-    def summarise(batch: Batch) -> Products:
-        starts = range(0, max(batch.rows.height, 1), _CHUNK_ROWS)
-        chunks = (as_matrix(batch.rows.slice(at, _CHUNK_ROWS), origins) for at in starts)
-        parts = (Products.of((values - centre) / scale) for values in chunks)
-        return functools.reduce(Products.merge, parts)
+    def summed(of_chunk: Callable[[Floats], Products]) -> Products:
+        @np.errstate(all="ignore")
+        def summarise(batch: Batch) -> Products:
+            starts = range(0, max(batch.rows.height, 1), _CHUNK_ROWS)
+            chunks = (as_matrix(batch.rows.slice(at, _CHUNK_ROWS), origins) for at in starts)
+            return functools.reduce(Products.merge, map(of_chunk, chunks))
 
-    return source.reduce(names, summarise)
+        return source.reduce(names, summarise)
+
+    products = summed(lambda values: Products.of((values - centre) / scale))
+    found, (pairs, means) = products.correlations(), products.blurred()
+    if len(pairs):
+        centres = centre[pairs, 0] + means * scale[pairs, 0]
+        again = summed(lambda values: Products.of_pairs(values, pairs, centres, scale[:, 0]))
+        found[*pairs.T] = found[*pairs.T[::-1]] = again.correlations()[:, 0, 1]
+    return found, products.sums[0]

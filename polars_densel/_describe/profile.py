@@ -5,9 +5,10 @@ import polars as pl
 
 from polars_densel._bins.order_statistics import Quantiles, exact_quantiles
 from polars_densel._clean.findings import Finding, examine
-from polars_densel._clean.step import FittedClean
+from polars_densel._clean.fitted import FittedClean
 from polars_densel._columns.kinds import is_quantity, is_scalar
 from polars_densel._columns.lookup import Columns, working_columns
+from polars_densel._columns.parsers.protocol import Conventions
 from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Source
 from polars_densel.exceptions import ColumnError, DataError
@@ -22,8 +23,8 @@ PROFILE_SCHEMA: Schema = {
 
 
 def profile_table(source: Source) -> pl.DataFrame:
-    findings, doubts, empty_rows = examine(source)
-    read = source.then(FittedClean.of(source, findings, {}, ()))
+    findings, empty_rows = examine(source, Conventions())
+    read = source.then(FittedClean.of(source.schema, findings, {}, ()))
     numbers = [name for name, dtype in read.schema.items() if is_quantity(dtype)]
     found = exact_quantiles(read, numbers, np.array(list(FIVE_NUMBERS.values())), few=3)
     rows = []
@@ -34,9 +35,8 @@ def profile_table(source: Source) -> pl.DataFrame:
             summary = (quantiles.values + float(quantiles.origin)).tolist()
         kind = _kind(read.schema[name], finding, quantiles)
         share = missing / (finding.rows + empty_rows)
-        rows.append(
-            (name, str(source.schema[name]), kind, missing, share, *summary, doubts.get(name))
-        )
+        note = finding.doubt.cause if finding.doubt and finding.doubt.remedy else None
+        rows.append((name, str(source.schema[name]), kind, missing, share, *summary, note))
     return pl.DataFrame(rows, dict(PROFILE_SCHEMA), orient="row")
 
 

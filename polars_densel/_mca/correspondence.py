@@ -7,6 +7,7 @@ import numpy as np
 from polars_densel._arrays import Floats, Ints
 
 _NULL_AXIS = 1e-11
+_TRACY_WIDOM_99 = 2.02
 
 
 def decompose(burt: Ints, n: int, q: int) -> tuple[Floats, Floats]:
@@ -29,6 +30,16 @@ def axes_kept(values: Floats, q: int, rule: str) -> int:
     if rule == "kaiser":
         return int(np.count_nonzero(values / values.sum() >= (1 - 1e-12) / q))
     return int(np.count_nonzero(values > (1 + 1e-12) / q))
+
+
+def axes_above_chance(values: Floats, q: int, n: int) -> int:
+    """Those above the largest eigenvalue that unrelated columns would give, 99 times in 100.
+
+    That is Marchenko and Pastur's edge, plus Johnstone's allowance for the spread around it.
+    """
+    rows, axes = np.sqrt(n), np.sqrt(len(values))
+    spread = (rows + axes) * np.cbrt(1 / rows + 1 / axes)
+    return int(np.count_nonzero(values * q * n > (rows + axes) ** 2 + _TRACY_WIDOM_99 * spread))
 
 
 def corrected(values: Floats, q: int, levels: int) -> tuple[Floats, Floats, Floats]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_densel._arrays import Floats, Ints
 from polars_densel._columns.conform import Conversion
-from polars_densel._columns.levels import encode, is_missing
+from polars_densel._columns.levels import encode, encode_by_value, is_missing
 from polars_densel._columns.lookup import Columns, check_present, entries_of
 from polars_densel._columns.options import check_count_or_rule
 from polars_densel._columns.roles import Roles
@@ -39,7 +39,8 @@ class MCA(Step):
         Other columns pass through.
     n_components
         With Q columns, `"kaiser"` keeps the axes with at least 1 / Q of the inertia, and `"mean"`
-        those with an eigenvalue above 1 / Q. A count keeps that many.
+        those with an eigenvalue above 1 / Q; if none passes, those above chance. A count keeps
+        that many.
     keep
         Names or selectors of columns that pass through untouched.
     """
@@ -68,7 +69,9 @@ class MCA(Step):
         levels = burt.labels()
         pairs = [(name, level is None, level) for name in levels for level in levels[name]]
         precedence = np.array(sorted(range(len(pairs)), key=pairs.__getitem__))
-        axes = correspondence.oriented(axes[:, : self._count(values, len(levels))], precedence)
+        axes = correspondence.oriented(
+            axes[:, : self._count(values, len(levels), burt.rows)], precedence
+        )
         fitted = FittedMCA(
             tags(schema),
             [name for name in schema if name not in levels],
@@ -80,11 +83,12 @@ class MCA(Step):
         fitted.check_names(schema)
         return fitted
 
-    def _count(self, values: Floats, columns: int) -> int:
+    def _count(self, values: Floats, columns: int, rows: int) -> int:
         if not len(values):
             raise DataError("Every categorical column is constant, so there are no axes to find.")
         if isinstance(self.n_components, str):
             count = correspondence.axes_kept(values, columns, self.n_components)
+            count = count or correspondence.axes_above_chance(values, columns, rows)
             if not count:
                 warn(
                     f"No axis passes the {self.n_components!r} rule, as the columns are nearly "
@@ -108,6 +112,8 @@ class FittedMCA(FittedStep):
     spectrum: list[float]
     axes: list[list[float]]
     """For each kept axis, a loading for each level."""
+    by_value: bool = True
+    """Whether another spelling of a level counts as that level."""
 
     @property
     def n_components(self) -> int:
@@ -185,7 +191,7 @@ class FittedMCA(FittedStep):
         self, readings: list[Conversion | None], columns: Sequence[pl.Series]
     ) -> list[pl.Series]:
         inputs = list(zip(columns, readings, self.categories.values(), strict=True))
-        codes = in_parallel(lambda one: _level_codes(*one), inputs)
+        codes = in_parallel(lambda one: _level_codes(*one, by_value=self.by_value), inputs)
         return [pl.Series(axis) for axis in weighted_sums(codes, self._sizes, self._weights)]
 
     def decisions(self) -> Iterator[tuple[str, bool, str]]:
@@ -198,11 +204,14 @@ class FittedMCA(FittedStep):
             yield name, True, f"an axis with {value / sum(self.spectrum):.2%} of the inertia"
 
 
-def _level_codes(values: pl.Series, reading: Conversion | None, levels: list[str | None]) -> Ints:
+def _level_codes(
+    values: pl.Series, reading: Conversion | None, levels: list[str | None], *, by_value: bool
+) -> Ints:
     """Each row's level; an unseen one gets a code past the last."""
     values = reading.convert(values) if reading else values
     known = pl.Series([level for level in levels if level is not None], dtype=pl.String)
-    codes = encode(values, known == "true" if isinstance(values.dtype, pl.Boolean) else known)
+    levels_as_typed = known == "true" if isinstance(values.dtype, pl.Boolean) else known
+    codes = (encode_by_value if by_value else encode)(values, levels_as_typed)
     if len(known) < len(levels):
         codes = codes + ((codes == len(known)) & ~is_missing(values).to_numpy())
     return codes.astype(np.uint16)

@@ -12,7 +12,7 @@ import polars as pl
 from polars_densel._arrays import Floats, Ints
 from polars_densel._columns.classes import MAX_CLASSES, has_fractions, looks_continuous
 from polars_densel._columns.kinds import is_text
-from polars_densel._columns.levels import factorize, mention_lookalikes
+from polars_densel._columns.levels import factorize_classes, mention_lookalikes
 from polars_densel._columns.lookup import require_scalar
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import RowWeights, read_weights
@@ -77,7 +77,7 @@ class Outcomes:
             sides = [side.cast(pl.String) for side in sides]
         if sides[0].dtype != sides[1].dtype:
             sides = _in_one_type(self.names, sides)
-        labels, codes = factorize(pl.concat(sides))
+        labels, codes = factorize_classes(pl.concat(sides))
         rows = self.counts["rows"].to_numpy()
         weight, squares = (
             self.counts[name].to_numpy() if name in self.counts else rows

@@ -16,7 +16,7 @@ from sklearn.utils import get_tags
 
 from polars_densel._arrays import Floats, Ints
 from polars_densel._columns.kinds import is_text
-from polars_densel._columns.levels import encode, factorize
+from polars_densel._columns.levels import encode, factorize_classes
 from polars_densel._engine.frames import column
 from polars_densel._engine.hashing import row_hashes
 from polars_densel._engine.threads import in_parallel
@@ -38,7 +38,7 @@ class Classifier:
     def fit(
         cls, template: Any, rows: pl.DataFrame, names: Sequence[str], target: str
     ) -> Classifier:
-        labels, codes = factorize(column(rows, target))
+        labels, codes = factorize_classes(column(rows, target))
         if not (labelled := codes < len(labels)).all():
             rows, codes = rows.filter(pl.Series(labelled)), codes[labelled]
         if isinstance(template, OWN_ESTIMATORS):  # they draw rows by position
@@ -48,7 +48,7 @@ class Classifier:
             rows,
             names,
             takes_nan=get_tags(template).input_tags.allow_nan,
-            for_trees=isinstance(template, _TREES),
+            for_trees="max_depth" in template.get_params(),
         )
         estimator = clone(template) if names and len(labels) > 1 else DummyClassifier()
         known = _as_sklearn_labels(labels)

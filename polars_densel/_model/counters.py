@@ -11,7 +11,7 @@ _LEAST_RISING_ROWS = 30
 
 
 def rising_columns(rows: pl.DataFrame, names: Sequence[str]) -> list[str]:
-    """Integers that rise with every row, as a row counter still does after a split."""
+    """Integers that rise with every row, as a row number or an ID does."""
     columns = {name: column(rows, name) for name in names if rows.height >= _LEAST_RISING_ROWS}
     return [
         name
@@ -24,5 +24,5 @@ def mention_counters(rows: pl.DataFrame, names: Sequence[str]) -> None:
     for name in rising_columns(rows, names):
         warn(
             f"Feature {name!r} rises with every row, like a row number or an ID. If the rows are "
-            "ordered by class it gives the answer away: drop it, or clean before splitting."
+            "ordered by class it gives the answer away: drop it."
         )

@@ -11,7 +11,7 @@ import polars as pl
 from polars_densel._arrays import Floats
 from polars_densel._columns.conform import conversion, tag_of
 from polars_densel._columns.kinds import is_text
-from polars_densel._columns.levels import encode, factorize
+from polars_densel._columns.levels import encode_by_value, factorize
 from polars_densel._columns.numbers import as_floats, origin_of
 from polars_densel._engine.frames import column
 from polars_densel._engine.threads import in_parallel
@@ -88,7 +88,7 @@ class _Category:
         return [*(f"{name}={level}" for level in self.levels), f"{name} is other or missing"]
 
     def encode(self, values: pl.Series) -> list[Floats]:
-        codes = encode(values, self.levels)
+        codes = encode_by_value(values, self.levels)
         if self.ordered:
             return [np.where(codes < len(self.levels), codes, np.nan)]
         return [codes == code for code in range(len(self.levels) + 1)]

@@ -42,8 +42,8 @@ class Findings:
     @classmethod
     def of(cls, source: Source, request: Request[Any]) -> Findings:
         step, roles = request.step, request.roles(source.schema)
-        found, doubts, _ = examine(source)
-        cleaning = Clean().decide(source, found, doubts, roles.spared)
+        found, _ = examine(source, Clean().conventions)
+        cleaning = Clean().decide(source, found, roles)
         counters = [name for name in cleaning.dropped if found[name].counter]
         as_numbers = tags(dict.fromkeys(counters, pl.Float64()))
         cleaned = source.then(replace(cleaning, columns=cleaning.columns | as_numbers))

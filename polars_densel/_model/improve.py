@@ -107,9 +107,8 @@ def improve(source: Source, model: Model, focus: Any) -> Model:
     for step, after in sorted(trials, key=lambda trial: _error(trial[1], focus)):
         if _error(after, focus) < _error(before, focus) and _ber(after) <= _ber(before):
             with silenced():
-                recipe, names, rows = _with_step(procedure, at, replace(step, base=held)).learn(
-                    source
-                )
+                learned = _with_step(procedure, at, replace(step, base=held)).learn(source)
+            recipe, names, rows = learned
             selection = recipe.steps[at.start]
             assert isinstance(selection, FittedSelect)
             if added := [name for name in selection.selected if name not in held]:
@@ -119,6 +118,7 @@ def improve(source: Source, model: Model, focus: Any) -> Model:
                     expected_ber=_ber(after),
                     validation=after,
                     _classifier=Classifier.fit(template, rows, names, target),
+                    _expectations=procedure.expectations(source, learned),
                     _procedure=_with_step(procedure, at, step),
                     changes=_changes(before, after, focus, added),
                 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,11 @@ from polars_densel._columns.lookup import check_present
 from polars_densel._columns.wording import listed
 from polars_densel._engine.frames import Frame, Schema, from_columns
 from polars_densel._metrics.confusion import Confusion
+from polars_densel._model.expectations import Expectations
 from polars_densel._model.procedure import Procedure
 from polars_densel._recipe.outputs import Output, apply_outputs
 from polars_densel._recipe.recipe import Recipe
-from polars_densel.exceptions import ColumnError, OptionError
+from polars_densel.exceptions import ColumnError, OptionError, warn
 
 if TYPE_CHECKING:  # this loads scikit-learn
     from polars_densel._model.classifier import Classifier
@@ -45,6 +46,7 @@ class Model:
     expected_ber: float
     validation: Confusion
     _classifier: Classifier
+    _expectations: Expectations
     _procedure: Procedure
     _template: Any
     tuning: pl.DataFrame | None = None
@@ -88,6 +90,8 @@ class Prediction:
     model: Model
     name: str
     probabilities: bool
+    _mentioned: set[str] = field(default_factory=set)
+    """The columns that were warned of, as a lazy plan comes in many batches."""
 
     def __post_init__(self) -> None:
         check_model(self.model)
@@ -118,7 +122,13 @@ class Prediction:
         rows = from_columns(
             [values.alias(name) for name, values in zip(names, columns, strict=True)]
         )
-        features = self.model.recipe.transform(rows, self.model.features)
+        tidying, rest = self.model.recipe.after_tidying()
+        rows = tidying.transform(rows, self.model._expectations.columns)
+        features = rest.transform(rows, self.model.features)
+        for name, sentence in self.model._expectations.surprises(rows):
+            if name not in self._mentioned:
+                self._mentioned.add(name)
+                warn(sentence)
         predicted, shares = self.model._classifier.predict(
             features, probabilities=self.probabilities
         )

@@ -9,15 +9,22 @@ from typing import NamedTuple
 import polars as pl
 
 from polars_densel._clean.findings import examine
-from polars_densel._clean.step import ROW_COUNTER, Clean, FittedClean
+from polars_densel._clean.fitted import FittedClean
+from polars_densel._clean.step import ROW_COUNTER, Clean
 from polars_densel._columns.classes import Classes, count_classes
 from polars_densel._columns.kinds import is_scalar
 from polars_densel._columns.roles import Roles
-from polars_densel._engine.frames import Frame
+from polars_densel._columns.sample import draw_sample
+from polars_densel._engine.frames import Frame, only
 from polars_densel._engine.source import Source
+from polars_densel._model.expectations import Expectations
 from polars_densel._recipe.recipe import Recipe, Whole, fit_recipe
 from polars_densel._recipe.step import Step
+from polars_densel._select.step import FittedSelect
 from polars_densel.exceptions import SurplusWarning, silenced
+
+_EXPECTATION_ROWS = 2**16
+"""Where the model holds only bins or axes, a sample stands for their columns."""
 
 
 class Learned(NamedTuple):
@@ -57,19 +64,29 @@ class Procedure:
         ]
         return Learned(recipe, names, output.collect([*names, self.target]))
 
+    def expectations(self, source: Source, learned: Learned) -> Expectations:
+        """Of the columns behind the features, as they are once tidied."""
+        tidying, rest = learned.recipe.after_tidying()
+        names = sorted(rest.needs(learned.features)[0] or ())
+        if all(isinstance(step, FittedSelect) for step in rest.steps):
+            return Expectations.of(only(learned.rows, names))
+        sample = draw_sample(source.then(tidying), names, Roles(), _EXPECTATION_ROWS)
+        return Expectations.of(only(sample.rows, names)[sample.by_class()[0]])
+
     def as_read(self, source: Source) -> Source:
         """Settle what only the whole table can tell, and what owes nothing to the target.
 
-        A fold's row counter has gaps, so it would pass for a feature and leak the order of the
-        rows; and a fold can lack the one value which shows that a column is not numeric.
+        A small fold's row counter could pass for a feature and leak the order of the rows; and a
+        fold can lack the one value which shows how a column is to be read.
         """
         if not self.steps or not isinstance(first := self.steps[0], Clean):
             return source
         spared = first.roles.within(self.roles).resolved(source.schema).spared
         spared |= self._steps_context
-        findings = {name: found for name, found in examine(source)[0].items() if name not in spared}
+        every, _ = examine(source, first.conventions)
+        findings = {name: found for name, found in every.items() if name not in spared}
         counters = {name: ROW_COUNTER for name, found in findings.items() if found.counter}
-        read = source.then(FittedClean.of(source, findings, counters, spared))
+        read = source.then(FittedClean.of(source.schema, findings, counters, spared))
         return read.then(_TextAsCategories(spared))
 
 

@@ -31,7 +31,7 @@ def train(source: Source, procedure: Procedure, template: Any, *, tune: bool) ->
     selects = any(isinstance(step, Select) for step in procedure.steps)
     with silenced() if selects else nullcontext():  # a selection mentions the same things
         procedure.classes(source)
-    recipe, names, rows = procedure.learn(source)
+    recipe, names, rows = learned = procedure.learn(source)
     if not names:
         raise DataError(
             "No columns are left to train on. Use Select(k=...) to keep the best few whatever "
@@ -49,7 +49,10 @@ def train(source: Source, procedure: Procedure, template: Any, *, tune: bool) ->
     validation = judged(truth, predicted)
     classifier = Classifier.fit(templates[best], rows, names, target)
     expected = validation.overall["ber"].item()
-    return Model(recipe, expected, validation, classifier, procedure, templates[best], tuning)
+    usual = procedure.expectations(source, learned)
+    return Model(
+        recipe, expected, validation, classifier, usual, procedure, templates[best], tuning
+    )
 
 
 def _candidates(template: Any, features: int) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polars_densel._columns.levels import factorize_classes
 from polars_densel._columns.wording import listed
 from polars_densel._engine.frames import Schema, column, from_columns
 from polars_densel._engine.progress import progress
@@ -41,7 +42,7 @@ def predict_held_out(
 
 def _learn_in_fold(procedure: Procedure, whole: pl.DataFrame, rows: pl.DataFrame) -> Learned:
     everywhere, here = (
-        set(column(part, procedure.target).drop_nulls().unique()) for part in (whole, rows)
+        set(factorize_classes(column(part, procedure.target))[0]) for part in (whole, rows)
     )
     if len(here) < 2:  # the other class is all held out
         return Learned(Recipe((), procedure.target), [], rows)

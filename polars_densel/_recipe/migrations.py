@@ -9,7 +9,24 @@ from typing import Any, TypeAlias
 
 Content: TypeAlias = dict[str, Any]
 
-MIGRATIONS: list[Callable[[Content], Content]] = []
+
+def _from_version_1(content: Content) -> Content:
+    """Such a recipe read only numbers, left labels as they were, and matched new data exactly."""
+    steps = content.get("steps")
+    for step in steps if isinstance(steps, list) else ():  # loading goes on to refuse what is wrong
+        kind = step.get("step") if isinstance(step, dict) else None
+        if kind == "clean" and isinstance(marks := step.get("parsed"), dict):
+            parsed = {
+                name: {"parser": "number", "decimal": mark, "unit": ""}
+                for name, mark in marks.items()
+            }
+            step |= {"parsed": parsed, "labels": {}, "notes": {}}
+        elif kind in ("discretize", "mca"):
+            step["by_value"] = False
+    return content
+
+
+MIGRATIONS: list[Callable[[Content], Content]] = [_from_version_1]
 """The first turns version 1 into version 2, and so on."""
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -59,6 +60,11 @@ class Recipe:
         for step, after in zip(self.steps, self.needs(wanted)[1:], strict=True):
             frame = step.transform(frame, after, optional)
         return frame
+
+    def after_tidying(self) -> tuple[Recipe, Recipe]:
+        """The first steps, which only tidy their columns, and the rest."""
+        at = sum(1 for _ in takewhile(lambda step: step.only_tidies, self.steps))
+        return Recipe(self.steps[:at], self.target), Recipe(self.steps[at:], self.target)
 
     def _passing(self) -> set[str]:
         """The columns that are at most cleaned on their way through, and so feed nothing."""

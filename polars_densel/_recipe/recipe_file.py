@@ -19,7 +19,7 @@ from polars_densel.exceptions import RecipeError
 
 _FORMAT = "polars_densel recipe"
 _KINDS = {
-    "clean": "polars_densel._clean.step:FittedClean",
+    "clean": "polars_densel._clean.fitted:FittedClean",
     "select": "polars_densel._select.step:FittedSelect",
     "discretize": "polars_densel._bins.step:FittedDiscretize",
     "mca": "polars_densel._mca.step:FittedMCA",

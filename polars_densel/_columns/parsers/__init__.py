@@ -1,0 +1,1 @@
+"""Values stored as text: a small parser for each kind."""
