@@ -67,6 +67,7 @@ def text(values):
         ),
         (["9:05", "17:30:10", "n/a"], [dt.time(9, 5), dt.time(17, 30, 10), None]),
         ([" Lyon", "Lyon\u00a0", "Se\u0300te", "LYON"], ["Lyon", "Lyon", "S\u00e8te", "LYON"]),
+        (["Le\u00a0Mans", "Le Mans", "Pau"], ["Le Mans", "Le Mans", "Pau"]),
     ],
 )
 def test_text_is_read_as_it_was_meant(on, values, expected):

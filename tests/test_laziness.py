@@ -265,7 +265,7 @@ def test_values_given_apart_are_not_paired_with_rows_of_no_fixed_order():
 
 
 def test_plain_conversions_call_no_python():
-    gappy = FRAME.drop("colour", "y").with_columns(
+    gappy = FRAME.drop(pl.selectors.string()).with_columns(
         pl.col("noise").replace(FRAME["noise"][0], np.nan)
     )
     recipe = gappy.densel.fit(dn.Clean())

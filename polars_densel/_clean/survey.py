@@ -103,7 +103,7 @@ def _survey(values: pl.Series) -> ColumnSurvey:
 
 def _survey_text(values: pl.Series) -> ColumnSurvey:
     rows, nulls, counted = len(values), values.null_count(), None
-    if values.head(2 * _MOST_LEVELS).n_unique() <= _MOST_LEVELS + 1:
+    if values.head(4 * _MOST_LEVELS).n_unique() <= 2 * _MOST_LEVELS:  # each value is studied once
         counted = values.drop_nulls().alias("text").value_counts(name="rows")
     is_few = counted is not None and counted.height <= _MOST_LEVELS
     distinct = frozenset(counted["text"]) if counted is not None and is_few else None

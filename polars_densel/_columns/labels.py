@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 import polars as pl
 
 _PROBE_ROWS = 512
+_NO_BREAK_SPACE = "[\u00a0\u202f]"
 _WHOLE_NUMBER = re.compile(r"(-?)\+?0*([0-9]+)(?:\.0*)?")
 
 
 def tidy(label: str) -> str:
-    """Without outer spaces, and with each accent in one form."""
-    return unicodedata.normalize("NFC", label.strip())
+    """Without outer spaces, and with each accent and space in one form."""
+    return unicodedata.normalize("NFC", re.sub(_NO_BREAK_SPACE, " ", label.strip()))
 
 
 def relabelled(values: pl.Series, change: Callable[[str], str | None]) -> pl.Series:
@@ -31,7 +32,7 @@ def tidied(values: pl.Series) -> pl.Series:
     text = values.str.strip_chars()
     lengths = text.str.len_bytes()
     if not lengths.equals(text.str.len_chars()):  # ASCII has one form, and normalising is slow
-        text = text.str.normalize("NFC")
+        text = text.str.replace_all(_NO_BREAK_SPACE, " ").str.normalize("NFC")
     return text.replace("", None) if lengths.min() == 0 else text
 
 

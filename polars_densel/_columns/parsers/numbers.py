@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass, replace
 from typing import Self
@@ -33,6 +34,7 @@ _IDENTIFIERS = {
 }
 """A column in which every value looks like one of these is not read as numbers."""
 _UNIT = "unit "
+_PROBE_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,10 @@ class Numbers:
 
     def read(self, values: pl.Series, name: str) -> pl.Series:
         """Where integers were expected, fractions make the result Float64 and are not lost."""
+        # Most columns need only a cast, which the first rows show.
+        is_plain = self.decimal != "comma" and self._cast(values.head(_PROBE_ROWS)) is not None
+        if is_plain and (numbers := self._cast(values)) is not None:
+            return numbers
         shapes = Shapes.all_of(values)
         amounts = [self._amount(example, name) for example in shapes.examples]
         text = _bare_digits(shapes, amounts, self.decimal or "point")
@@ -106,6 +112,15 @@ class Numbers:
             negative = shapes.by_row([bool(one and one.negation) for one in amounts]) > 0
             return (numbers * -1).zip_with(negative, numbers)
         return numbers
+
+    def _cast(self, values: pl.Series) -> pl.Series | None:
+        text = values.cast(pl.String)
+        numbers = (text.str.strip_suffix(self.unit) if self.unit else text).cast(
+            self.dtype, strict=False
+        )
+        if numbers.null_count() > text.null_count():
+            return None
+        return None if self.dtype.is_float() and math.isnan(numbers.sum()) else numbers
 
     def _marked(self, amount: Amount) -> str:
         return amount.digits.replace(MARKS[self.decimal or "point"][0], ".")
