@@ -16,7 +16,7 @@ from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_count, check_number, check_seed
 from polars_densel._columns.roles import Roles
-from polars_densel._columns.weights import Weights, attach_weights
+from polars_densel._columns.weights import Weights, attach_weights, made_from
 from polars_densel._density.scores import Scores
 from polars_densel._density.tables import (
     density_schema,
@@ -36,11 +36,12 @@ from polars_densel._mca.burt import BURT_SCHEMA, burt_table
 from polars_densel._mca.step import MCA
 from polars_densel._metrics.ber import ber_of_series, ber_schema, ber_table
 from polars_densel._metrics.confusion import Confusion, confusion_of
+from polars_densel._metrics.scored import CUTOFF_SCHEMA, auc_schema, auc_table, cutoff_table
 from polars_densel._model.arrays import to_arrays
-from polars_densel._model.model import Model, Prediction, check_model
+from polars_densel._model.model import Model, Prediction, check_model, check_probabilities
 from polars_densel._model.procedure import Procedure
 from polars_densel._model.split import Split
-from polars_densel._recipe.recipe import Recipe, check_steps, fit_recipe
+from polars_densel._recipe.recipe import Recipe, fit_recipe
 from polars_densel._recipe.step import Step
 from polars_densel._select.ranking import ranking_schema
 from polars_densel._select.request import Request
@@ -53,7 +54,7 @@ if TYPE_CHECKING:
     from polars_densel.plot import Plots
 
 Estimator: TypeAlias = Any
-"""`"forest"`, `"tree"`, or a scikit-learn classifier."""
+"""`"auto"`, `"boosting"`, `"forest"`, `"tree"`, or a scikit-learn classifier."""
 
 
 class DenselNamespace(Generic[Frame]):
@@ -151,12 +152,22 @@ class DenselNamespace(Generic[Frame]):
         """
         return _run(self._frame, MCA(columns, n_components=n_components, keep=keep), Roles())
 
-    def fit(self, *steps: Step, target: str | None = None) -> Recipe:
+    def fit(
+        self,
+        *steps: Step,
+        target: str | None = None,
+        weights: str | None = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
+        given: Columns = (),
+    ) -> Recipe:
         """Learn the steps, each from the output of the one before. Reads the data at once.
 
-        No step alters the target or uses it as a feature.
+        No step alters the target or uses it as a feature. Every step inherits the other roles.
         """
-        return fit_recipe(LocalSource(self._frame), steps, Roles(target))
+        roles = Roles(target, weights, counts, groups, time, entries_of(given))
+        return fit_recipe(LocalSource(self._frame), steps, roles)
 
     def apply(self, recipe: Recipe) -> Frame:
         """Apply a recipe, learning nothing.
@@ -325,13 +336,15 @@ class DenselNamespace(Generic[Frame]):
         by: Columns | None = None,
         weights: Weights = None,
         counts: str | None = None,
+        groups: str | None = None,
     ) -> Frame:
         """The balanced error rate: `ber`, `sigma`, a 95% interval `low` to `high`, and `n`.
 
-        One row, or one for each group of `by`. A missing prediction is an error.
+        One row, or one for each value of `by`. A missing prediction is an error. With `groups`,
+        the interval counts groups, not rows.
         """
         frame, name = attach_weights(self._frame, weights)
-        roles = Roles(weights=name, counts=counts)
+        roles = Roles(weights=name, counts=counts, groups=groups)
         keys = () if by is None else entries_of(by)
         return tabulate(
             frame,
@@ -339,23 +352,67 @@ class DenselNamespace(Generic[Frame]):
             partial(ber_schema, by=keys),
         )
 
-    def confusion(self, truth: str, predicted: str) -> Confusion:
-        """The confusion table and its statistics. Reads the data at once."""
-        return confusion_of(LocalSource(self._frame), truth, predicted)
+    def confusion(
+        self,
+        truth: str,
+        predicted: str,
+        *,
+        weights: Weights = None,
+        counts: str | None = None,
+        groups: str | None = None,
+    ) -> Confusion:
+        """The confusion table and its statistics. Reads the data at once.
+
+        With `groups`, the intervals and p-values count groups, not rows.
+        """
+        frame, name = attach_weights(self._frame, weights)
+        roles = Roles(weights=name, counts=counts, groups=groups)
+        return confusion_of(LocalSource(frame), truth, predicted, roles)
+
+    def auc(
+        self, truth: str, score: str, *, positive: Any = None, by: Columns | None = None
+    ) -> Frame:
+        """The chance that a `positive` row scores above another: `auc`, from `low` to `high`.
+
+        By default that class is the one in the score's name, as in `probability_bad`, or else the
+        later of two. One row, or one for each value of `by`.
+        """
+        keys = () if by is None else entries_of(by)
+        return tabulate(
+            self._frame,
+            lambda source: auc_table(source, truth, score, positive, keys),
+            partial(auc_schema, by=keys),
+        )
+
+    def cutoffs(self, truth: str, score: str, *, positive: Any = None) -> Frame:
+        """What flagging the rows that score at least each `cutoff` would do, highest first.
+
+        Gives the share `flagged`, `recall`, `precision`, `lift` and `ber`, for up to 1,000
+        cut-offs, which include the best. `positive` is as for `auc`.
+        """
+        compute = partial(cutoff_table, truth=truth, score=score, positive=positive)
+        return tabulate(self._frame, compute, lambda _: CUTOFF_SCHEMA)
 
     # Models
 
     def split(
-        self, target: str, *, test_size: float = 0.3, groups: str | None = None, seed: int = 0
+        self,
+        target: str,
+        *,
+        test_size: float = 0.3,
+        groups: str | None = None,
+        time: str | None = None,
+        seed: int = 0,
     ) -> tuple[Frame, Frame]:
         """A training and a test part, each class shared alike, rows in their order.
 
         Which part a row goes to depends on the seed and on the rows' values, not on their order.
-        With `groups`, every group falls wholly in one part.
+        With `groups`, every group falls wholly in one part. With `time`, the latest rows are for
+        testing, or the groups that start latest.
         """
         check_number("test_size", test_size, 0.001, 0.999)
         check_seed(seed)
-        return Split(Roles(target, groups=groups), test_size, seed).parts(self._frame)
+        return Split(Roles(target, groups=groups, time=time), test_size, seed).parts(self._frame)
 
     def to_arrays(self, target: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
         """`X` (Float64; NaN where missing, codes for an Enum) and `y`. Reads the data at once."""
@@ -367,9 +424,14 @@ class DenselNamespace(Generic[Frame]):
         target: str,
         *,
         steps: Sequence[Step] = (),
-        estimator: Estimator = "forest",
+        estimator: Estimator = "auto",
         tune: bool = False,
+        folds: Any = None,
+        weights: Weights = None,
+        counts: str | None = None,
         groups: str | None = None,
+        time: str | None = None,
+        given: Columns = (),
         seed: int = 0,
     ) -> Model:
         """Fit the steps and a classifier, and cross-validate the two. Reads the data at once.
@@ -377,16 +439,26 @@ class DenselNamespace(Generic[Frame]):
         Parameters
         ----------
         estimator
-            `"forest"` and `"tree"` aim at a low BER. Any scikit-learn classifier is cloned.
+            `"boosting"`, `"forest"` and `"tree"` give calibrated probabilities, and predict for a
+            low BER. `"auto"` takes the better of the first two, or boosting above 20,000 rows.
+            Any scikit-learn classifier is cloned, and its answers are left as they are.
         tune
-            Pick `max_features` by the lowest cross-validated BER; see `Model.tuning`.
-        groups
-            A column whose groups stay whole in cross-validation. It is never a feature.
+            Pick a forest's `max_features`, or the size of boosted trees; see `Model.tuning`.
+        folds
+            A count, or a scikit-learn splitter. `Model.scheme` says how the rows were held out.
+        weights, counts, groups, time, given
+            As for `Select`, and the steps inherit them. Groups stay whole in validation, and with
+            `time` it tests on later rows. Only `given` columns are features.
         """
+        from polars_densel._model.defaults import check_estimator
         from polars_densel._model.train import train
 
-        procedure, template = _procedure(target, steps, estimator, groups, seed)
-        return train(LocalSource(self._frame), procedure, template, tune=tune)
+        frame, name = attach_weights(self._frame, weights)
+        call = Roles(
+            target, name, counts, groups, time, entries_of(given), tuple(made_from(weights))
+        )
+        procedure = Procedure.of(call, steps, seed, folds, weights)
+        return train(LocalSource(frame), procedure, check_estimator(estimator), tune=tune)
 
     def predict(
         self, model: Model, *, probabilities: bool = False, name: str = "predicted"
@@ -399,23 +471,40 @@ class DenselNamespace(Generic[Frame]):
         target: str,
         *,
         steps: Sequence[Step] = (),
-        estimator: Estimator = "forest",
-        folds: int = 5,
+        estimator: Estimator = "auto",
+        folds: Any = 5,
+        probabilities: bool = False,
+        weights: Weights = None,
+        counts: str | None = None,
         groups: str | None = None,
+        time: str | None = None,
+        given: Columns = (),
         seed: int = 0,
     ) -> Frame:
         """`fold`, the target and `predicted` for each row, with every step refitted in each fold.
 
-        With `groups`, a group falls wholly in one fold, and that column is never a feature.
+        The options are those of `train` and `predict`. A row that no fold tests, such as an early
+        one with `time`, gets nulls.
         """
-        from polars_densel._model.validation import cross_val_schema, cross_val_table
+        from polars_densel._model.defaults import check_estimator
+        from polars_densel._model.out_of_fold import out_of_fold_schema, out_of_fold_table
 
-        check_count("folds", folds, 2)
-        procedure, template = _procedure(target, steps, estimator, groups, seed)
+        frame, name = attach_weights(self._frame, weights)
+        call = Roles(
+            target, name, counts, groups, time, entries_of(given), tuple(made_from(weights))
+        )
+        procedure, estimator = (
+            Procedure.of(call, steps, seed, folds, weights),
+            check_estimator(estimator),
+        )
+        if probabilities:
+            check_probabilities(estimator)
         return tabulate(
-            self._frame,
-            lambda rows: cross_val_table(rows, procedure, template, folds),
-            partial(cross_val_schema, procedure),
+            frame,
+            lambda rows: out_of_fold_table(rows, procedure, estimator, probabilities=probabilities),
+            lambda _: out_of_fold_schema(
+                procedure, LocalSource(frame), probabilities=probabilities
+            ),
         )
 
     def improve(self, model: Model, focus: Any = None) -> Model:
@@ -428,7 +517,8 @@ class DenselNamespace(Generic[Frame]):
         from polars_densel._model.improve import improve
 
         check_model(model)
-        return improve(LocalSource(self._frame), model, focus)
+        frame, _ = attach_weights(self._frame, model._procedure.weights)
+        return improve(LocalSource(frame), model, focus)
 
     # Seeing why
 
@@ -490,17 +580,6 @@ def _scored(
         request.frame,
         lambda source: compute(request.task(source)),
         lambda schema: schema_for_labels(request.label_type(schema)),
-    )
-
-
-def _procedure(
-    target: str, steps: Sequence[Step], estimator: Estimator, groups: str | None, seed: int
-) -> tuple[Procedure, Any]:
-    from polars_densel._model.defaults import template_of
-
-    check_seed(seed)
-    return Procedure(Roles(target, groups=groups), check_steps(steps), seed), template_of(
-        estimator, seed
     )
 
 

@@ -12,7 +12,8 @@ from polars_densel._arrays import Floats, Ints
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.labels import as_classes, tidy
 from polars_densel._columns.levels import encode, factorize_classes, mention_lookalikes, unite
-from polars_densel._columns.weights import RowWeights
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.weights import RowWeights, read_weights
 from polars_densel._columns.wording import rows_of, suggestion
 from polars_densel._engine.frames import column
 from polars_densel._engine.source import Source
@@ -138,10 +139,15 @@ def _check_limit(target: str, labels: pl.Series) -> None:
         )
 
 
-def count_classes(source: Source, target: str) -> Classes:
-    """One pass over the target alone, which is refused if it holds no classes to compare."""
+def count_classes(source: Source, roles: Roles) -> Classes:
+    """One pass over the target and any weights. It is refused if it holds no classes to compare."""
+    target = roles.target
+    assert target is not None
     classes = source.reduce(
-        [target], lambda batch: Classes.of(target, column(batch.rows, target))[0]
+        [name for name in (target, roles.weights, roles.counts) if name is not None],
+        lambda batch: Classes.of(
+            target, column(batch.rows, target), read_weights(batch.rows, roles)
+        )[0],
     )
     classes.check()
     return classes

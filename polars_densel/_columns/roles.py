@@ -68,6 +68,13 @@ class Roles:
         both = replace(both, **(call._single | self._single))  # type: ignore[arg-type]
         return both.keeping([name for name in replaced if name not in both.context])
 
+    def preparing_for(self, later: Roles, schema: Schema) -> Roles:
+        """These roles, sparing what a later step will need. Its time may still be read as one."""
+        needed = [name for name in later.context if name in schema and name not in self.context]
+        is_time = later.time in needed and self.time is None
+        kept = self.keeping([name for name in needed if not (is_time and name == later.time)])
+        return replace(kept, time=later.time) if is_time else kept
+
     def keeping(self, names: Collection[str]) -> Roles:
         return replace(self, keep=(*self.keep, *names))
 

@@ -84,12 +84,16 @@ class QuantileBuckets:
         return np.searchsorted(self.cuts, values, "right")
 
 
-def stretches_of(sample: pl.DataFrame, time: str) -> QuantileBuckets:
-    if not is_quantity(dtype := sample.schema[time]):
+def check_time(time: str, dtype: pl.DataType) -> None:
+    if not is_quantity(dtype):
         raise ColumnError(
             f"Time {time!r} has type {dtype}, which does not say what comes first. Convert it to "
-            "a date, a time or a number."
+            "a date, a time or a number; clean() reads dates stored as text."
         )
+
+
+def stretches_of(sample: pl.DataFrame, time: str) -> QuantileBuckets:
+    check_time(time, sample.schema[time])
     stretches = QuantileBuckets.of(sample, time, _STRETCHES)
     if len(stretches.cuts) < 2:
         raise DataError(f"Time {time!r} has one value, so it has no stretches to compare.")

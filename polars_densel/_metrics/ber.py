@@ -12,7 +12,7 @@ from polars_densel._columns.roles import Roles
 from polars_densel._columns.wording import listed
 from polars_densel._engine.frames import Schema, from_columns, unused_name
 from polars_densel._engine.source import Source
-from polars_densel._metrics import rates
+from polars_densel._metrics import clustered, rates
 from polars_densel._metrics.outcomes import (
     Coded,
     Outcomes,
@@ -44,15 +44,42 @@ def balanced_error_of(coded: Coded, group: Ints | None = None) -> dict[str, Floa
         np.bincount(cell, values * labelled)
         for values in (coded.weight, coded.weight * wrong, coded.squares)
     )
-    real = total > 0
-    sizes = total[real] * (total[real] / squares[real])  # Kish's effective size
-    found = rates.balanced_error(errors[real] / total[real], sizes, cells[real] // classes, groups)
+    real, owners = total > 0, cells // classes
+    with np.errstate(all="ignore"):
+        rate, sizes = errors / total, total * (total / squares)  # Kish's effective size
+    weight = coded.weight * labelled
+    if coded.buckets is not None:
+        sizes = clustered.effective_sizes(cell, coded.buckets, weight, weight * wrong, sizes)
+    found = rates.balanced_error(rate[real], sizes[real], owners[real], groups)
+    if coded.buckets is not None:
+        parts = np.where(real, total * np.bincount(owners, real)[owners], np.inf)
+        influence = weight * (wrong - np.nan_to_num(rate)[cell]) / parts[cell]
+        margin = clustered.margin(group, coded.buckets, influence)
+        found["low"] = np.minimum(found["low"], found["ber"] - margin).clip(0)
+        found["high"] = np.maximum(found["high"], found["ber"] + margin).clip(max=1)
     return found | {"n": np.bincount(group, coded.rows * labelled, groups).astype(np.int64)}
 
 
+def numbered_keys(keys: pl.DataFrame) -> tuple[pl.DataFrame, Ints | None]:
+    """The distinct rows of the `by` columns, in order, and each row's number among them."""
+    if not keys.width:
+        return keys, None
+    keys = keys.rename({name: f"by_{at}" for at, name in enumerate(keys.columns)})
+    distinct = keys.unique().sort(keys.columns, nulls_last=True)
+    numbered = distinct.with_row_index("group")
+    joined = keys.join(numbered, keys.columns, nulls_equal=True, maintain_order="left")
+    return distinct, joined["group"].cast(pl.Int64).to_numpy()
+
+
 def ber_schema(schema: Schema, by: Columns) -> Schema:
-    """The `by` columns, and then the rates."""
-    own = dict.fromkeys(("ber", "sigma", "low", "high"), pl.Float64()) | {"n": pl.Int64()}
+    own: dict[str, pl.DataType] = dict.fromkeys(("ber", "sigma", "low", "high"), pl.Float64()) | {
+        "n": pl.Int64()
+    }
+    return schema_by(schema, by, own)
+
+
+def schema_by(schema: Schema, by: Columns, own: dict[str, pl.DataType]) -> Schema:
+    """The `by` columns, and then a table's own."""
     names = resolve(schema, by, "by")
     for name in names:
         require_scalar(schema, name, "In by=,")
@@ -67,12 +94,7 @@ def ber_table(
     ber_schema(source.schema, by)
     names = resolve(source.schema, by, "by")
     outcomes, coded = count_outcomes(source, truth, predicted, roles, names)
-    keys, group = outcomes.counts.select(outcomes.keys[2:]), None
-    if names:
-        distinct = keys.unique().sort(keys.columns, nulls_last=True)
-        numbered = distinct.with_row_index("group")
-        joined = keys.join(numbered, keys.columns, nulls_equal=True, maintain_order="left")
-        keys, group = distinct, joined["group"].cast(pl.Int64).to_numpy()
+    keys, group = numbered_keys(outcomes.counts.select(outcomes.keys[2 : 2 + len(names)]))
     table = pl.DataFrame(balanced_error_of(coded, group), nan_to_null=True)
     return from_columns([*(key.alias(name) for key, name in zip(keys, names, strict=True)), *table])
 

@@ -10,11 +10,9 @@ import polars as pl
 from polars_densel._columns.roles import Roles
 from polars_densel._engine.frames import from_columns, unused_name
 from polars_densel._engine.source import Source
-from polars_densel._metrics import rates
+from polars_densel._metrics import clustered, rates
 from polars_densel._metrics.ber import balanced_error_of
-from polars_densel._metrics.outcomes import (
-    count_outcomes,
-)
+from polars_densel._metrics.outcomes import Coded, count_outcomes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,7 +23,7 @@ class Confusion:
     ----------
     counts
         `truth`, `predicted`, `count`, for every pair of classes. Rows without a prediction are
-        counted under a null `predicted`.
+        counted under a null `predicted`. Weights change the rates, and not these.
     overall
         One row: accuracy with its exact 95% interval, kappa, the no-information rate, two
         p-values, and the balanced error rate with its sigma and interval.
@@ -74,14 +72,16 @@ def _display() -> pl.Config:
     )
 
 
-def confusion_of(source: Source, truth: str, predicted: str) -> Confusion:
-    _, coded = count_outcomes(source, truth, predicted, Roles())
+def confusion_of(source: Source, truth: str, predicted: str, roles: Roles) -> Confusion:
+    _, coded = count_outcomes(source, truth, predicted, roles)
     classes = len(coded.labels)
-    grid = np.zeros((classes + 1, classes + 1))
-    np.add.at(grid, (coded.truth, coded.predicted), coded.rows)
+    grids = np.zeros((2, classes + 1, classes + 1))
+    for own, amounts in zip(grids, (coded.rows, coded.weight), strict=True):
+        np.add.at(own, (coded.truth, coded.predicted), amounts)
     # A label met only beside a missing truth is no class.
-    seen = grid[:-1, :-1].sum(0) + grid[:-1].sum(1) > 0
-    labels, grid = coded.labels.filter(pl.Series(seen)), grid[:-1][seen][:, np.append(seen, True)]
+    seen = grids[0, :-1, :-1].sum(0) + grids[0, :-1].sum(1) > 0
+    labels = coded.labels.filter(pl.Series(seen))
+    grid, weighted = grids[:, :-1][:, seen][:, :, np.append(seen, True)]
     shown = grid if grid[:, -1].any() else grid[:, :-1]
     row, place = np.indices(shown.shape).reshape(2, -1)
     counts = {
@@ -90,9 +90,21 @@ def confusion_of(source: Source, truth: str, predicted: str) -> Confusion:
         "count": shown.ravel().astype(np.int64),
     }
     balanced = balanced_error_of(coded)
-    overall = {name: np.array([value], float) for name, value in rates.overall(grid).items()}
+    statistics = rates.overall(weighted, _worth(coded))
+    overall = {name: np.array([value], float) for name, value in statistics.items()}
     overall |= {f"ber_{k}" if k in ("low", "high") else k: value for k, value in balanced.items()}
-    by_class = {"class": labels, "n": grid.sum(1).astype(np.int64), **rates.by_class(grid)}
+    by_class = {"class": labels, "n": grid.sum(1).astype(np.int64), **rates.by_class(weighted)}
     return Confusion(
         *(pl.DataFrame(part, nan_to_null=True) for part in (counts, overall, by_class))
     )
+
+
+def _worth(coded: Coded) -> float:
+    """How many independent rows the accuracy rests on."""
+    labelled = coded.truth < len(coded.labels)
+    weight = coded.weight * labelled
+    size = weight.sum() * (weight.sum() / np.sum(coded.squares * labelled))
+    if coded.buckets is None:
+        return float(size)
+    errors, whole = weight * (coded.truth != coded.predicted), np.zeros_like(coded.truth)
+    return float(clustered.effective_sizes(whole, coded.buckets, weight, errors, size)[0])

@@ -18,8 +18,12 @@ from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import RowWeights, read_weights
 from polars_densel._columns.wording import rows_of
 from polars_densel._engine.frames import Schema, column
+from polars_densel._engine.hashing import value_hashes
 from polars_densel._engine.source import Source
 from polars_densel.exceptions import ColumnError, DataError, LimitError, warn
+
+_BUCKETS = 4096
+"""Groups are hashed into so many, which bounds the counts."""
 
 
 class Coded(NamedTuple):
@@ -31,13 +35,15 @@ class Coded(NamedTuple):
     rows: Ints
     weight: Floats
     squares: Floats
+    buckets: Ints | None
+    """Of the rows' groups, if they come in groups."""
 
 
 @dataclass(frozen=True)
 class Outcomes:
     names: tuple[str, str]
     keys: list[str]
-    """`truth`, `predicted`, and a column for each group."""
+    """`truth`, `predicted`, a column for each of `by`, and perhaps `bucket`."""
     counts: pl.DataFrame
 
     @classmethod
@@ -46,10 +52,16 @@ class Outcomes:
         names: tuple[str, str],
         columns: Sequence[pl.Series],
         weighted: RowWeights | None = None,
+        groups: pl.Series | None = None,
     ) -> Outcomes:
-        """From the truth, the predictions and any group columns."""
+        """From the truth, the predictions and any `by` columns."""
         keys = ["truth", "predicted", *(f"by_{at}" for at in range(len(columns) - 2))]
         rows = pl.DataFrame(dict(zip(keys, columns, strict=True)))
+        if groups is not None:
+            keys, rows = (
+                [*keys, "bucket"],
+                rows.with_columns(bucket=value_hashes(groups) % _BUCKETS),
+            )
         sums = {"rows": pl.len().cast(pl.Int64)}
         if weighted is not None and weighted.weights is not None:
             rows = rows.with_columns(weight=weighted.weights, squares=weighted.squares)
@@ -83,7 +95,8 @@ class Outcomes:
             self.counts[name].to_numpy() if name in self.counts else rows
             for name in ("weight", "squares")
         )
-        return Coded(labels, codes[: len(rows)], codes[len(rows) :], rows, weight, squares)
+        buckets = self.counts["bucket"].cast(pl.Int64).to_numpy() if "bucket" in self.keys else None
+        return Coded(labels, codes[: len(rows)], codes[len(rows) :], rows, weight, squares, buckets)
 
 
 def _in_one_type(names: tuple[str, str], sides: list[pl.Series]) -> list[pl.Series]:
@@ -140,6 +153,7 @@ def count_outcomes(
             (truth, predicted),
             [column(batch.rows, name) for name in names],
             read_weights(batch.rows, roles),
+            None if roles.groups is None else column(batch.rows, roles.groups),
         ),
         last=True,
     )

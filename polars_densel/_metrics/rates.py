@@ -7,16 +7,16 @@ import numpy as np
 
 from polars_densel._arrays import Floats, Ints
 
-_TAIL = 0.025
-_Z = NormalDist().inv_cdf(1 - _TAIL)
+TAIL = 0.025
+Z = NormalDist().inv_cdf(1 - TAIL)
 
 
 def exact_interval(hits: Floats, n: Floats) -> tuple[Floats, Floats]:
     """The 95% Clopper-Pearson interval of a share."""
     from scipy.special import betaincinv
 
-    low = np.where(hits > 0, betaincinv(hits, n - hits + 1, _TAIL), 0)
-    return low, np.where(hits < n, betaincinv(hits + 1, n - hits, 1 - _TAIL), 1)
+    low = np.where(hits > 0, betaincinv(hits, n - hits + 1, TAIL), 0)
+    return low, np.where(hits < n, betaincinv(hits + 1, n - hits, 1 - TAIL), 1)
 
 
 @np.errstate(all="ignore")
@@ -32,7 +32,7 @@ def balanced_error(e: Floats, m: Floats, group: Ints, groups: int) -> dict[str, 
     # Each class brings its own exact interval, which stays wide when it has no errors.
     low, high = exact_interval(e * m, m)
     # Those are lopsided, but a mean of many classes is near normal, and needs room on both sides.
-    normal = _Z * combined(np.where(m >= 2, e * (1 - e) / (m - 1), 1 / 4))
+    normal = Z * combined(np.where(m >= 2, e * (1 - e) / (m - 1), 1 / 4))
     return {
         "ber": ber,
         "sigma": combined(e * (1 - e) / m),
@@ -47,10 +47,14 @@ def challenge_score(ber: float, guess: float, sigma: float) -> float:
 
 
 @np.errstate(all="ignore")
-def overall(table: Floats) -> dict[str, float]:
-    """Truth is in rows. A further column counts the rows that got no prediction."""
+def overall(table: Floats, worth: float) -> dict[str, float]:
+    """Truth is in rows. A further column counts the rows that got no prediction.
+
+    The table is `worth` so many independent rows.
+    """
     from scipy.special import betainc
 
+    table = table * (worth / table.sum())
     n, square = table.sum(), table[:, :-1]
     correct, truth = square.trace(), table.sum(1)
     low, high = exact_interval(correct, n)
@@ -61,7 +65,7 @@ def overall(table: Floats) -> dict[str, float]:
         "accuracy_high": float(high),
         "kappa": (correct / n - expected) / (1 - expected),
         "no_information_rate": largest,
-        "accuracy_p_value": betainc(correct, n - correct + 1, largest) if correct else 1.0,
+        "accuracy_p_value": betainc(correct, max(n - correct, 0) + 1, largest) if correct else 1.0,
         "mcnemar_p_value": _mcnemar(square),
     }
 
@@ -73,7 +77,7 @@ def _mcnemar(square: Floats) -> float:
     upper = np.triu_indices(len(square), 1)
     gap, both = np.abs(square - square.T)[upper], (square + square.T)[upper]
     if len(square) == 2 and gap.any():
-        gap = gap - 1
+        gap = np.maximum(gap - 1, 0)
     return float(chdtrc(len(gap), np.sum(gap**2 / both))) if len(gap) else math.nan
 
 

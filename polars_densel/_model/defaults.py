@@ -1,4 +1,4 @@
-"""The estimators behind `"forest"` and `"tree"`, which aim at a low balanced error rate."""
+"""Our own estimators. They learn from class-balanced weights, and are calibrated afterwards."""
 
 from __future__ import annotations
 
@@ -7,37 +7,31 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from sklearn.base import clone, is_classifier
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from polars_densel._arrays import Floats
 from polars_densel._columns.options import check_choice
 from polars_densel.exceptions import OptionError
 
+_NAMES = ("auto", "boosting", "forest", "tree")
 _TREES = 200
-_CORRECTION = 0.75
-"""Short of the full correction, so that a stray vote cannot decide for a very rare class."""
+_ROWS_FOR_A_FOREST = 20_000
+"""Above this, a forest is slow and huge, and boosting has the rows that it needs."""
+_STOPPING_EVERY, _STOPPING_ROWS = 7, 20_000
+"""One row in seven tells boosting when to stop, but no more than so many."""
+_LEAST_ROWS_TO_STOP, _ROUNDS_IF_FEW = 200, 50
+_MANY_ROWS, _MOST_ROUNDS = 200_000, 400
+"""With more rows, boosting takes fewer and longer steps."""
 
 
 class BalancedForest(RandomForestClassifier):  # type: ignore[misc]
-    """A random forest whose votes are corrected for the sizes of the classes.
-
-    Class weights alone hardly move a fully grown tree: its leaves are pure, and the room that a
-    class wins follows the number of its *distinct* rows in the tree's sample.
-    """
+    """A random forest whose leaves grow with a large table, so that its size does not."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if len(y) > _ROWS_FOR_A_FOREST:
+            self.set_params(min_samples_leaf=len(y) // (_ROWS_FOR_A_FOREST // 2))
         super().fit(X, y, sample_weight)
-        sizes = np.unique(y, return_counts=True)[1]
-        distinct = sizes * -np.expm1(-sizes.mean() / sizes)
-        self.vote_weights_ = distinct**-_CORRECTION
         return self
-
-    def predict_proba(self, X: Any) -> Floats:
-        votes: Floats = super().predict_proba(X)
-        votes *= self.vote_weights_
-        votes /= np.einsum("ij->i", votes)[:, None]
-        return votes
 
 
 class PrunedTree(DecisionTreeClassifier):  # type: ignore[misc]
@@ -55,26 +49,65 @@ class PrunedTree(DecisionTreeClassifier):  # type: ignore[misc]
         return self
 
 
-OWN_ESTIMATORS = (BalancedForest, PrunedTree)
+class Boosting(HistGradientBoostingClassifier):  # type: ignore[misc]
+    """Histogram boosting that sizes itself to the table. It expects the rows in random order."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        # A leaf should expect a few rows of the rarest class, or it only recalls single ones.
+        leaf = min(_RARE_PER_LEAF * len(y) // sizes.min(), len(y) // 25, sizes.min())
+        self.set_params(min_samples_leaf=max(int(leaf), 1))
+        if len(y) > _MANY_ROWS:
+            self.set_params(learning_rate=2 * self.learning_rate, max_iter=_MOST_ROUNDS // 2)
+        if len(y) < _LEAST_ROWS_TO_STOP or sizes.max() < _STOPPING_EVERY:
+            self.set_params(early_stopping=False, max_iter=_ROUNDS_IF_FEW)
+            super().fit(X, y, weights)
+            return self
+        every, aside = max(_STOPPING_EVERY, len(y) // _STOPPING_ROWS), np.zeros(len(y), bool)
+        for code in range(len(sizes)):
+            aside[np.flatnonzero(codes == code)[every - 1 :: every]] = True
+        held_out = {"X_val": X[aside], "y_val": y[aside], "sample_weight_val": weights[aside]}
+        super().fit(X[~aside], y[~aside], weights[~aside], **held_out)
+        return self
 
 
-def template_of(estimator: Any, seed: int) -> Any:
-    """An unfitted classifier."""
+_RARE_PER_LEAF = 5
+OWN_ESTIMATORS = {BalancedForest: "forest", PrunedTree: "tree", Boosting: "boosting"}
+
+
+def check_estimator(estimator: Any) -> Any:
+    """A name, or an unfitted copy of the user's classifier."""
     if isinstance(estimator, str):
-        check_choice("estimator", estimator, ("forest", "tree"))
-        if estimator == "tree":
-            return PrunedTree(class_weight="balanced", random_state=seed)
-        return BalancedForest(
-            _TREES,
-            criterion="entropy",
-            class_weight="balanced",
-            n_jobs=pl.thread_pool_size(),
-            random_state=seed,
-        )
+        check_choice("estimator", estimator, _NAMES)
+        return estimator
     usable = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
     if not usable or not is_classifier(estimator):
         raise OptionError(
-            f'estimator={estimator!r} is not "forest", "tree" or an instance of a scikit-learn '
+            f"estimator={estimator!r} is not one of {_NAMES} or an instance of a scikit-learn "
             "classifier."
         )
     return clone(estimator)
+
+
+def templates_of(estimator: Any, rows: int, seed: int) -> list[Any]:
+    """The unfitted classifiers to choose from. Of equally good ones, the first is taken."""
+    if not isinstance(estimator, str):
+        return [estimator]
+    forest = BalancedForest(
+        _TREES, criterion="entropy", n_jobs=pl.thread_pool_size(), random_state=seed
+    )
+    boosting = Boosting(
+        max_iter=_MOST_ROUNDS,
+        l2_regularization=10.0,
+        max_features=0.3,
+        categorical_features=None,
+        early_stopping=True,
+        tol=1e-4,
+        random_state=seed,
+    )
+    if estimator == "auto":
+        return [boosting] if rows > _ROWS_FOR_A_FOREST else [forest, boosting]
+    return [
+        {"forest": forest, "boosting": boosting, "tree": PrunedTree(random_state=seed)}[estimator]
+    ]

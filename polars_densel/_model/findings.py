@@ -11,6 +11,7 @@ import polars.selectors as cs
 from polars_densel._clean.findings import examine
 from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import resolve
+from polars_densel._columns.roles import Roles
 from polars_densel._density.pairs import best_of_pairs, pair_table
 from polars_densel._density.scores import Scores
 from polars_densel._engine.frames import unused_name
@@ -111,4 +112,6 @@ def confusion_on(source: Source, target: str, model: Model) -> Confusion:
         )
     name = unused_name("predicted", source.schema)
     with silenced():
-        return confusion_of(source.then(Prediction(model, name, probabilities=False)), target, name)
+        return confusion_of(
+            source.then(Prediction(model, name, probabilities=False)), target, name, Roles()
+        )

@@ -9,22 +9,21 @@ from typing import Any, Self
 import polars as pl
 
 from polars_densel._clean.step import Clean
-from polars_densel._columns.classes import Classes
 from polars_densel._columns.lookup import check_present
 from polars_densel._columns.roles import Roles
-from polars_densel._engine.frames import column
+from polars_densel._columns.weights import ATTACHED
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion
-from polars_densel._model.classifier import Classifier
 from polars_densel._model.counters import rising_columns
 from polars_densel._model.folds import Folds
+from polars_densel._model.importances import importances
 from polars_densel._model.model import Model
 from polars_densel._model.procedure import Procedure
-from polars_densel._model.validation import judged, predict_held_out
+from polars_densel._model.validation import HeldOut, fit_final, predict_held_out
 from polars_densel._recipe.step import Lacking, Step, tags
 from polars_densel._select.greedy.choose import choose_additions
 from polars_densel._select.step import FittedSelect, Select
-from polars_densel.exceptions import silenced, warn
+from polars_densel.exceptions import OptionError, silenced, warn
 
 _ADDITIONS = (2, 5)
 
@@ -33,6 +32,7 @@ _ADDITIONS = (2, 5)
 class Extend(Step):
     """A selection, and then up to `count` more columns for one class."""
 
+    selects = True
     base: Select | Extend | Sequence[str]
     candidates: Select
     """Holds the user's limits on what may be chosen."""
@@ -85,39 +85,45 @@ class Extend(Step):
 
 
 def improve(source: Source, model: Model, focus: Any) -> Model:
-    procedure, template, target = model._procedure, model._template, model.target
+    procedure, template, roles = model._procedure, model._template, model._procedure.roles
     check_present(source.schema, model.recipe.needs(model.features)[0] or ())
+    if roles.weights == ATTACHED and ATTACHED not in source.schema:
+        raise OptionError(
+            "The model's weights were an array, which it does not keep. Make them a column, and "
+            "train again."
+        )
     at, start, held = _starting_point(model)
     procedure.classes(source)
-    folds = Folds.of(source, procedure)
+    folds = Folds.of(source, procedure, may_sample=True)
 
-    def assess(step: Step) -> Confusion:
+    def assess(step: Step) -> tuple[HeldOut, Confusion]:
         with silenced():
-            (predicted,) = predict_held_out(folds, _with_step(procedure, at, step), [template])
-        return judged(column(folds.rows, target), predicted)
+            (held_out,) = predict_held_out(folds, _with_step(procedure, at, step), [template])
+        return held_out, held_out.confusion(roles)
 
-    before = assess(start)
-    focus = _weakest(before) if focus is None else _label(folds, target, focus)
+    before, labels = assess(start)[1], folds.classes.labels
+    focus = _weakest(before) if focus is None else labels[folds.classes.position(focus, "focus")]
     candidates = start if isinstance(start, Select) else start.candidates
     barred = rising_columns(folds.rows, folds.rows.columns)  # they would leak the rows' order
     wider = [
         Extend(start, candidates, focus, _rivals(before, focus), n, barred) for n in _ADDITIONS
     ]
-    trials = [(step, assess(step)) for step in wider if _error(before, focus)]
-    for step, after in sorted(trials, key=lambda trial: _error(trial[1], focus)):
+    trials = [(step, *assess(step)) for step in wider if _error(before, focus)]
+    for step, held_out, after in sorted(trials, key=lambda trial: _error(trial[2], focus)):
         if _error(after, focus) < _error(before, focus) and _ber(after) <= _ber(before):
             with silenced():
                 learned = _with_step(procedure, at, replace(step, base=held)).learn(source)
-            recipe, names, rows = learned
-            selection = recipe.steps[at.start]
+            selection = learned.recipe.steps[at.start]
             assert isinstance(selection, FittedSelect)
             if added := [name for name in selection.selected if name not in held]:
                 return replace(
                     model,
-                    recipe=recipe,
+                    recipe=learned.recipe,
                     expected_ber=_ber(after),
                     validation=after,
-                    _classifier=Classifier.fit(template, rows, names, target),
+                    scheme=f"{folds.scheme}.",
+                    importances=importances(held_out, learned.features),
+                    _classifier=fit_final(template, learned, roles, held_out),
                     _expectations=procedure.expectations(source, learned),
                     _procedure=_with_step(procedure, at, step),
                     changes=_changes(before, after, focus, added),
@@ -146,18 +152,13 @@ def _with_step(procedure: Procedure, at: slice, step: Step) -> Procedure:
     return replace(procedure, steps=(*steps[: at.start], step, *steps[at.stop :]))
 
 
-def _label(folds: Folds, target: str, focus: Any) -> Any:
-    classes, _ = Classes.of(target, folds.rows.get_column(target).alias(""))
-    return classes.labels[classes.position(focus, "focus")]
-
-
 def _weakest(confusion: Confusion) -> Any:
     return confusion.by_class["class"][confusion.by_class["error_rate"].arg_max() or 0]
 
 
 def _error(confusion: Confusion, label: Any) -> float:
     errors: dict[Any, float] = dict(confusion.by_class.select("class", "error_rate").iter_rows())
-    return errors[label]
+    return errors.get(label) or 0.0  # with `time`, a class may never be tested
 
 
 def _ber(confusion: Confusion) -> float:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from polars_densel._arrays import Floats
 from polars_densel._columns.lookup import check_present
 from polars_densel._columns.wording import listed
 from polars_densel._engine.frames import Frame, Schema, from_columns
@@ -34,9 +35,14 @@ class Model:
     expected_ber
         The BER to expect on new rows, from cross-validation that refits every step.
     validation
-        The confusion table of that cross-validation.
+        The confusion table of that cross-validation, with its `auc` in `overall`.
+    scheme
+        One sentence on how it was validated, and why.
+    importances
+        For each `feature`, the `importance`: how much the BER of held-out rows rises when it is
+        shuffled; and the `sd` of that between folds.
     tuning
-        With `tune=True`: `max_features`, `accuracy`, `kappa`, `ber` and `chosen`.
+        With `tune=True`: the setting, `accuracy`, `kappa`, `ber` and `chosen`.
     changes
         After `improve`: each `class`, whether it was the `focus`, its out-of-sample
         `error_before` and `error_after`, and the columns `added`.
@@ -45,6 +51,8 @@ class Model:
     recipe: Recipe
     expected_ber: float
     validation: Confusion
+    scheme: str
+    importances: pl.DataFrame
     _classifier: Classifier
     _expectations: Expectations
     _procedure: Procedure
@@ -54,7 +62,7 @@ class Model:
 
     @property
     def estimator(self) -> Any:
-        """The fitted scikit-learn classifier."""
+        """The fitted scikit-learn classifier. Calibration comes after it."""
         return self._classifier.estimator
 
     @property
@@ -71,11 +79,29 @@ class Model:
         """The names of the estimator's own inputs: a category has one for each level."""
         return self._classifier.encoder.names
 
+    def encode(self, frame: pl.DataFrame | pl.LazyFrame) -> Floats:
+        """The matrix that `estimator` takes for these rows, as tools such as SHAP need it."""
+        features = self.recipe.transform(frame.lazy(), self.features).collect()
+        return self._classifier.encoder.matrix(features)
+
     def __repr__(self) -> str:
+        auc = self.validation.overall["auc"].item()
         return (
             f"Model({type(self.estimator).__name__} for {self.target!r} on {len(self.features)} "
-            f"features: {listed(self.features)}; expected BER {self.expected_ber:.4f})"
+            f"features: {listed(self.features)}; expected BER {self.expected_ber:.4f}"
+            f"{'' if auc is None else f', AUC {auc:.3f}'})"
         )
+
+
+def probability_names(labels: pl.Series, name: str = "predicted") -> list[str]:
+    prefix = "probability" if name == "predicted" else f"{name}_probability"
+    return [f"{prefix}_{label}" for label in labels]
+
+
+def check_probabilities(estimator: Any) -> None:
+    if not isinstance(estimator, str) and not hasattr(estimator, "predict_proba"):
+        kind = type(estimator).__name__
+        raise OptionError(f"{kind} gives no probabilities. Leave out probabilities=True.")
 
 
 def check_model(model: object) -> None:
@@ -95,9 +121,8 @@ class Prediction:
 
     def __post_init__(self) -> None:
         check_model(self.model)
-        if self.probabilities and not hasattr(self.model.estimator, "predict_proba"):
-            kind = type(self.model.estimator).__name__
-            raise OptionError(f"{kind} gives no probabilities. Leave out probabilities=True.")
+        if self.probabilities:
+            check_probabilities(self.model.estimator)
 
     def transform(self, frame: Frame) -> Frame:
         schema: Schema = frame.collect_schema()
@@ -105,8 +130,7 @@ class Prediction:
         labels = model._classifier.labels
         dtypes = {self.name: labels.dtype}
         if self.probabilities:
-            prefix = "probability" if self.name == "predicted" else f"{self.name}_probability"
-            dtypes |= {f"{prefix}_{label}": pl.Float64() for label in labels}
+            dtypes |= dict.fromkeys(probability_names(labels, self.name), pl.Float64())
         if clashes := [name for name in dtypes if name in schema]:
             raise ColumnError(
                 f"predict would overwrite {listed(clashes)}. Rename or drop that first, or give "
@@ -129,7 +153,9 @@ class Prediction:
             if name not in self._mentioned:
                 self._mentioned.add(name)
                 warn(sentence)
-        predicted, shares = self.model._classifier.predict(
-            features, probabilities=self.probabilities
-        )
-        return [predicted, *([] if shares is None else map(pl.Series, shares.T.astype(float)))]
+        classifier = self.model._classifier
+        codes, shares = classifier.predict(features, scores=self.probabilities)
+        return [
+            classifier.labels.gather(codes),
+            *([] if shares is None else map(pl.Series, shares.T)),
+        ]

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from polars_densel._clean.findings import examine
 from polars_densel._clean.fitted import FittedClean
-from polars_densel._clean.step import ROW_COUNTER, Clean
+from polars_densel._clean.step import ROW_COUNTER, Clean, untouched
 from polars_densel._columns.classes import Classes, count_classes
 from polars_densel._columns.kinds import is_scalar
+from polars_densel._columns.options import check_count, check_seed
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import draw_sample
+from polars_densel._columns.weights import Weights
 from polars_densel._engine.frames import Frame, only
 from polars_densel._engine.source import Source
 from polars_densel._model.expectations import Expectations
-from polars_densel._recipe.recipe import Recipe, Whole, fit_recipe
+from polars_densel._recipe.recipe import Recipe, Whole, check_steps, fit_steps
 from polars_densel._recipe.step import Step
 from polars_densel._select.step import FittedSelect
 from polars_densel.exceptions import SurplusWarning, silenced
@@ -31,7 +33,7 @@ class Learned(NamedTuple):
     recipe: Recipe
     features: list[str]
     rows: pl.DataFrame
-    """The features and the target, from one read."""
+    """The features and the columns with a role, from one read."""
 
 
 @dataclass(frozen=True)
@@ -39,30 +41,41 @@ class Procedure:
     roles: Roles
     steps: tuple[Step, ...]
     seed: int
+    folds: Any = None
+    """A count, a splitter, or None for as many as an estimate needs."""
+    weights: pl.Expr | None = None
+    """The expression behind the weights, if they are one."""
+
+    @classmethod
+    def of(
+        cls, call: Roles, steps: Sequence[Step], seed: int, folds: Any, weights: Weights
+    ) -> Procedure:
+        """What a step says of the rows holds for the model too, unless the call says otherwise."""
+        check_seed(seed)
+        if isinstance(folds, str) or not (folds is None or hasattr(folds, "split")):
+            check_count("folds", folds, 2)
+        steps = check_steps(steps)
+        for step in steps:
+            call = call.within(replace(step.roles, given=(), keep=()))
+        return cls(call, steps, seed, folds, weights if isinstance(weights, pl.Expr) else None)
 
     @property
     def target(self) -> str:
         assert self.roles.target is not None
         return self.roles.target
 
-    @property
-    def _steps_context(self) -> set[str]:
-        return {name for step in self.steps for name in step.roles.context}
-
     def classes(self, source: Source) -> Classes:
-        self.roles.resolved(source.schema)
-        return count_classes(source, self.target)
+        return count_classes(source, self.roles.resolved(source.schema))
 
     def learn(self, source: Source, whole: Whole | None = None) -> Learned:
         """In a fold, `whole` tells what the table has, of which the fold may lack some."""
         with silenced(SurplusWarning):  # for a model, validation tells whether k was too large
-            recipe = fit_recipe(source, self.steps, self.roles, whole)
-        output = source.then(recipe)
-        hidden = {*self.roles.context, *self._steps_context}
+            recipe, roles = fit_steps(source, self.steps, self.roles, whole, for_model=True)
+        output, hidden = source.then(recipe), {*roles.context, *roles.keep}
         names = [
             name for name, dtype in output.schema.items() if name not in hidden and is_scalar(dtype)
         ]
-        return Learned(recipe, names, output.collect([*names, self.target]))
+        return Learned(recipe, names, output.collect([*names, *self.roles.context]))
 
     def expectations(self, source: Source, learned: Learned) -> Expectations:
         """Of the columns behind the features, as they are once tidied."""
@@ -81,11 +94,13 @@ class Procedure:
         """
         if not self.steps or not isinstance(first := self.steps[0], Clean):
             return source
-        spared = first.roles.within(self.roles).resolved(source.schema).spared
-        spared |= self._steps_context
+        spared = untouched(first.roles.within(self.roles).resolved(source.schema))
         every, _ = examine(source, first.conventions)
         findings = {name: found for name, found in every.items() if name not in spared}
-        counters = {name: ROW_COUNTER for name, found in findings.items() if found.counter}
+        named = {name for step in self.steps for name in step.roles.within(self.roles).spared}
+        counters = {
+            name: ROW_COUNTER for name in findings if every[name].counter and name not in named
+        }
         read = source.then(FittedClean.of(source.schema, findings, counters, spared))
         return read.then(_TextAsCategories(spared))
 

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Bools, Ints
+from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.classes import Classes
-from polars_densel._columns.levels import factorize
+from polars_densel._columns.levels import factorize, is_missing
 from polars_densel._columns.roles import Roles
+from polars_densel._columns.wording import rows_of
+from polars_densel._density.buckets import check_time
 from polars_densel._engine.frames import Frame, Schema, column
 from polars_densel._engine.hashing import row_hashes, value_hashes
 from polars_densel._engine.lottery import cutoffs, draw_tickets
@@ -82,6 +84,8 @@ class Split:
     def _decide(self, source: Source) -> _Decision:
         roles = self.roles.resolved(source.schema)
         assert roles.target is not None
+        if roles.time is not None:
+            return self._by_time(source, roles.time, roles.groups)
         if roles.groups is None:
             return self._by_row(source, roles.target)
         return self._by_group(source, roles.target, roles.groups)
@@ -101,6 +105,25 @@ class Split:
             return _Verdict(own < bars[classes.codes(rows)], own)
 
         return _Decision(_Verdict(tickets < bars[codes], tickets), judge)
+
+    def _by_time(self, source: Source, time: str, groups: str | None) -> _Decision:
+        """The latest rows, or the groups that start latest, are for testing."""
+        key, names = groups or time, list(dict.fromkeys([time, groups or time]))
+        rows = source.collect(names)
+        along = time_ranks(rows, time)
+        if groups is not None:
+            numbers = group_codes(rows, groups, 2)
+            starts = np.ones(numbers.max() + 1)
+            np.minimum.at(starts, numbers, along)
+            along = time_ranks(pl.Series(time, starts[numbers]).to_frame(), time)
+        borders = np.unique(along)[1:]
+        drawn = along >= borders[np.abs(borders - (1 - self.test_size)).argmin()]
+        late = np.unique(value_hashes(column(rows, key))[drawn])
+
+        def judge(rows: pl.DataFrame) -> _Verdict:
+            return _Verdict(np.isin(value_hashes(column(rows, key)), late), row_hashes(rows, names))
+
+        return _Decision(_Verdict(drawn, row_hashes(rows, names)), judge)
 
     def _by_group(self, source: Source, target: str, groups: str) -> _Decision:
         labels = source.collect([target, groups])
@@ -147,3 +170,21 @@ def group_codes(rows: pl.DataFrame, groups: str, least: int) -> Ints:
             "Use fewer folds or finer groups."
         )
     return codes
+
+
+def time_ranks(rows: pl.DataFrame, time: str) -> Floats:
+    """For each row, the share of the rows that are earlier."""
+    values = column(rows, time)
+    check_time(time, values.dtype)
+    if missing := int(is_missing(values).sum()):
+        raise DataError(
+            f"Time {time!r} is missing in {rows_of(missing)}, which could come first or last. "
+            "Drop or fill those."
+        )
+    along: Floats = (values.rank("min").to_numpy() - 1) / len(values)
+    if not along.any():
+        raise DataError(
+            f"Time {time!r} has one value, or every group starts at once, so nothing comes later. "
+            "Leave out time= or groups=."
+        )
+    return along

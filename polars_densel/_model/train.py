@@ -2,80 +2,95 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
 import polars as pl
-from sklearn.base import clone
 
-from polars_densel._engine.frames import column
 from polars_densel._engine.source import Source
-from polars_densel._model.classifier import Classifier
+from polars_densel._metrics.confusion import Confusion
 from polars_densel._model.counters import mention_counters
+from polars_densel._model.defaults import OWN_ESTIMATORS, templates_of
 from polars_densel._model.folds import Folds
+from polars_densel._model.importances import importances
 from polars_densel._model.model import Model
 from polars_densel._model.procedure import Procedure
-from polars_densel._model.validation import judged, predict_held_out
+from polars_densel._model.tuning import tuning_table, variants
+from polars_densel._model.validation import (
+    HeldOut,
+    best_of,
+    fit_final,
+    predict_held_out,
+    without_hindsight,
+)
 from polars_densel._select.step import Select
-from polars_densel.exceptions import DataError, OptionError, silenced
+from polars_densel.exceptions import DataError, silenced, warn
+
+_HARDLY_EVER, _RANKS_WELL, _ENOUGH_ROWS = 0.02, 0.65, 30
+"""A recall, an AUC, and the rows of a class that it takes to tell them from luck."""
 
 
-def train(source: Source, procedure: Procedure, template: Any, *, tune: bool) -> Model:
-    if tune and "max_features" not in template.get_params():
-        raise OptionError(
-            f"tune=True picks max_features, which {type(template).__name__} does not have. "
-            "Pass a GridSearchCV as the estimator instead."
-        )
-    target = procedure.target
+def train(source: Source, procedure: Procedure, estimator: Any, *, tune: bool) -> Model:
     selects = any(isinstance(step, Select) for step in procedure.steps)
     with silenced() if selects else nullcontext():  # a selection mentions the same things
-        procedure.classes(source)
-    recipe, names, rows = learned = procedure.learn(source)
-    if not names:
+        rows = procedure.classes(source).total_rows
+    learned = procedure.learn(source)
+    if not learned.features:
         raise DataError(
             "No columns are left to train on. Use Select(k=...) to keep the best few whatever "
             "their scores; fit(...).explain() tells why each was dropped."
         )
-    mention_counters(rows, names)
-    folds = Folds.of(source, procedure)
-    templates = _candidates(template, len(names)) if tune else [template]
+    mention_counters(learned.rows, learned.features)
+    templates, settings = templates_of(estimator, rows, procedure.seed), []
+    if tune:
+        templates, settings = map(
+            list, zip(*variants(templates, len(learned.features)), strict=True)
+        )
+    folds = Folds.of(source, procedure, may_sample=True)
     with silenced():
-        answers = predict_held_out(folds, procedure, templates)
-    truth = column(folds.rows, target)
-    tuning, best, predicted = (
-        _tune(folds, truth, templates, answers) if tune else (None, 0, answers[0])
-    )
-    validation = judged(truth, predicted)
-    classifier = Classifier.fit(templates[best], rows, names, target)
-    expected = validation.overall["ber"].item()
-    usual = procedure.expectations(source, learned)
+        candidates = predict_held_out(folds, procedure, templates)
+    best, roles = best_of(candidates, candidates[0].labelled), procedure.roles
+    validation = without_hindsight(candidates).confusion(roles)
+    _mention_neglect(validation)
     return Model(
-        recipe, expected, validation, classifier, usual, procedure, templates[best], tuning
+        recipe=learned.recipe,
+        expected_ber=validation.overall["ber"].item(),
+        validation=validation,
+        scheme=f"{folds.scheme}{_choice(templates, candidates, best)}.",
+        importances=importances(candidates[best], learned.features),
+        _classifier=fit_final(templates[best], learned, roles, candidates[best]),
+        _expectations=procedure.expectations(source, learned),
+        _procedure=procedure,
+        _template=templates[best],
+        tuning=tuning_table(settings, [one.confusion(roles) for one in candidates], best)
+        if tune
+        else None,
     )
 
 
-def _candidates(template: Any, features: int) -> list[Any]:
-    """Values of `max_features` on both sides of the usual square root."""
-    counts = np.rint(np.sqrt(features) * np.array([0.5, 1, 2, 4])).clip(1, features)
-    return [clone(template).set_params(max_features=int(count)) for count in np.unique(counts)]
-
-
-def _tune(
-    folds: Folds, truth: pl.Series, templates: list[Any], answers: list[pl.Series]
-) -> tuple[pl.DataFrame, int, pl.Series]:
-    """The table, the best candidate, and predictions that do not profit from choosing it."""
-    scores = pl.concat(judged(truth, answer).overall for answer in answers)
-    best = int(scores["ber"].to_numpy().argmin())
-    table = scores.select(
-        pl.Series("max_features", [template.max_features for template in templates]),
-        "accuracy",
-        "kappa",
-        "ber",
-        chosen=pl.row_index() == best,
+def _choice(templates: Sequence[Any], candidates: Sequence[HeldOut], best: int) -> str:
+    """What `"auto"` found, as the end of a sentence."""
+    kind = type(templates[best])
+    others = [at for at, template in enumerate(templates) if type(template) is not kind]
+    if not others:
+        return ""
+    errors = [candidate.error(candidate.labelled) for candidate in candidates]
+    rival = min(others, key=errors.__getitem__)
+    return (
+        f"; {OWN_ESTIMATORS[kind]} was chosen over {OWN_ESTIMATORS[type(templates[rival])]}, with "
+        f"a BER of {errors[best]:.3f} against {errors[rival]:.3f}"
     )
-    parts = []
-    for train, test in folds.pairs:
-        rates = [judged(truth[train], answer[train]).overall["ber"].item() for answer in answers]
-        parts.append(answers[int(np.argmin(rates))][test])
-    return table, best, folds.in_row_order(parts)
+
+
+def _mention_neglect(validation: Confusion) -> None:
+    auc = validation.overall["auc"].item()
+    neglected = validation.by_class.filter(
+        pl.col("recall") < _HARDLY_EVER, pl.col("n") >= _ENOUGH_ROWS
+    )
+    if validation.by_class.height == 2 and neglected.height and (auc or 0) > _RANKS_WELL:
+        warn(
+            f"The estimator ranks the rows well (AUC {auc:.2f}) but hardly ever predicts "
+            f"{neglected['class'][0]!r}, so its BER looks like guessing. Choose a cut-off for its "
+            'probabilities with cutoffs(), or use estimator="auto".'
+        )

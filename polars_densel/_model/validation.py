@@ -3,76 +3,183 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from polars_densel._columns.levels import factorize_classes
-from polars_densel._columns.wording import listed
-from polars_densel._engine.frames import Schema, column, from_columns
+from polars_densel._arrays import Bools, Floats, Ints
+from polars_densel._columns.levels import encode
+from polars_densel._columns.roles import Roles
 from polars_densel._engine.progress import progress
-from polars_densel._engine.source import LocalSource, Source
+from polars_densel._engine.source import LocalSource
 from polars_densel._metrics.confusion import Confusion, confusion_of
+from polars_densel._metrics.ranking import Tally
+from polars_densel._model.calibration import Calibration
 from polars_densel._model.classifier import Classifier
 from polars_densel._model.counters import mention_counters
 from polars_densel._model.folds import Folds
 from polars_densel._model.procedure import Learned, Procedure
 from polars_densel._recipe.recipe import Recipe, Whole
-from polars_densel.exceptions import ColumnError, silenced
+from polars_densel.exceptions import silenced
 
 
-def predict_held_out(
-    folds: Folds, procedure: Procedure, templates: Sequence[Any]
-) -> list[pl.Series]:
-    """Each row's prediction by each estimator, with every step refitted in each fold."""
-    answers: list[list[pl.Series]] = [[] for _ in templates]
+class FoldModel(NamedTuple):
+    classifier: Classifier
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """One estimator's answers. Arrays follow the folds' `tested` rows, and their classes."""
+
+    folds: Folds
+    predicted: Ints
+    scores: Floats | None
+    raw_scores: Floats | None = None
+    """Of our own estimators, before calibration; NaN for a class that the fold lacked."""
+    models: Sequence[FoldModel] = ()
+
+    @property
+    def truth(self) -> Ints:
+        return self.folds.codes[self.folds.tested]
+
+    @property
+    def weights(self) -> Floats:
+        return self.folds.weights[self.folds.tested]
+
+    @property
+    def labelled(self) -> Bools:
+        found: Bools = self.truth < len(self.folds.classes)
+        return found
+
+    def error(self, among: Bools) -> float:
+        """The BER of these rows."""
+        truth, weights = self.truth, self.weights * (among & self.labelled)
+        totals, wrong = (
+            np.bincount(truth, weights),
+            np.bincount(truth, weights * (truth != self.predicted)),
+        )
+        return float(np.mean(wrong[totals > 0] / totals[totals > 0])) if totals.any() else 0.0
+
+    def confusion(self, roles: Roles) -> Confusion:
+        """With the `auc`: of each class against the rest, on average."""
+        folds, labels = self.folds, self.folds.classes.labels.extend_constant(None, 1)
+        columns = {"truth": labels.gather(self.truth), "predicted": labels.gather(self.predicted)}
+        for role, name in (("weights", roles.weights), ("counts", roles.counts)):
+            if name is not None:
+                columns[role] = folds.rows.get_column(name).gather(folds.tested)
+        if folds.clusters is not None:
+            columns["groups"] = pl.Series(folds.clusters[folds.tested])
+        weights, counts, groups = (
+            n if n in columns else None for n in ("weights", "counts", "groups")
+        )
+        given = Roles(weights=weights, counts=counts, groups=groups)
+        with silenced():
+            found = confusion_of(LocalSource(pl.DataFrame(columns)), "truth", "predicted", given)
+        return replace(
+            found, overall=found.overall.with_columns(auc=pl.lit(self._auc(), pl.Float64))
+        )
+
+    def _auc(self) -> float | None:
+        truth, weights = self.truth[self.labelled], self.weights[self.labelled]
+        if self.scores is None or len(present := np.unique(truth)) < 2:
+            return None
+        scores = self.scores[self.labelled]
+        return float(
+            np.mean([Tally.of(scores[:, at], truth == at, weights).auc()[0] for at in present])
+        )
+
+
+def predict_held_out(folds: Folds, procedure: Procedure, templates: Sequence[Any]) -> list[HeldOut]:
+    """Each estimator's answers, with every step refitted in each fold."""
+    models: list[list[FoldModel]] = [[] for _ in templates]
+    answers: list[list[tuple[Ints, Floats | None]]] = [[] for _ in templates]
     used: set[str] = set()
     for train, test in progress(folds.pairs, "Cross-validating", unit=" folds"):
         with silenced():
-            recipe, names, training = _learn_in_fold(procedure, folds.rows, folds.rows[train])
+            recipe, names, training = _learn_in_fold(procedure, folds, train)
         used.update(names)
         testing = recipe.transform(folds.rows[test], [*names, procedure.target])
-        for template, parts in zip(templates, answers, strict=True):
-            fitted = Classifier.fit(template, training, names, procedure.target)
-            parts.append(fitted.predict(testing, probabilities=False)[0])
+        for template, own_models, own_answers in zip(templates, models, answers, strict=True):
+            fitted = Classifier.fit(template, training, names, procedure.roles)
+            own_models.append(FoldModel(fitted, recipe))
+            own_answers.append(_answers(fitted, testing, folds.classes.labels))
     mention_counters(folds.rows, [name for name in folds.rows.columns if name in used])
-    return [folds.in_row_order(parts) for parts in answers]
+    return [_held_out(folds, *own) for own in zip(models, answers, strict=True)]
 
 
-def _learn_in_fold(procedure: Procedure, whole: pl.DataFrame, rows: pl.DataFrame) -> Learned:
-    everywhere, here = (
-        set(factorize_classes(column(part, procedure.target))[0]) for part in (whole, rows)
-    )
-    if len(here) < 2:  # the other class is all held out
+def _learn_in_fold(procedure: Procedure, folds: Folds, train: Ints) -> Learned:
+    labels, rows = folds.classes.labels, folds.rows[train]
+    absent = np.bincount(folds.codes[train], minlength=len(labels))[: len(labels)] == 0
+    if np.count_nonzero(~absent) < 2:  # the other class is all held out
         return Learned(Recipe((), procedure.target), [], rows)
-    return procedure.learn(LocalSource(rows), Whole(whole.columns, everywhere - here))
+    whole = Whole(folds.rows.columns, labels.filter(pl.Series(absent)).to_list())
+    return procedure.learn(LocalSource(rows), whole)
 
 
-def judged(truth: pl.Series, predicted: pl.Series) -> Confusion:
-    pairs = pl.DataFrame({"truth": truth, "predicted": predicted})
-    with silenced():
-        return confusion_of(LocalSource(pairs), *pairs.columns)
+def _answers(
+    fitted: Classifier, rows: pl.DataFrame, labels: pl.Series
+) -> tuple[Ints, Floats | None]:
+    """In terms of all the classes, of which the fold may lack some."""
+    codes, scores = fitted.predict(rows, scores=True, raw=True)
+    places = encode(fitted.labels, labels)
+    if scores is None:
+        return places[codes], None
+    widened = np.full((rows.height, len(labels)), np.nan)
+    widened[:, places] = scores
+    return places[codes], widened
 
 
-def cross_val_schema(procedure: Procedure, schema: Schema) -> Schema:
-    procedure.roles.resolved(schema)
-    target = procedure.target
-    if target in ("fold", "predicted"):
-        raise ColumnError(f"The result has its own {listed([target])} column. Rename the target.")
-    return {"fold": pl.Int64(), target: schema[target], "predicted": schema[target]}
+def _held_out(
+    folds: Folds, models: list[FoldModel], answers: list[tuple[Ints, Floats | None]]
+) -> HeldOut:
+    parts = [scores for _, scores in answers if scores is not None]
+    raw = np.vstack(parts) if len(parts) == len(answers) else None
+    predicted = np.concatenate([codes for codes, _ in answers])
+    found = HeldOut(folds, predicted, None if raw is None else np.nan_to_num(raw), None, models)
+    if raw is None or models[0].classifier.calibration is None:
+        return found
+    # Each fold is calibrated on the others, so that its own classes have no part in its answers.
+    truth, weights, numbers, scores = found.truth, found.weights, folds.numbers, np.empty_like(raw)
+    shares = np.bincount(folds.codes, folds.weights)[: len(folds.classes)]
+    for number in range(len(folds.pairs)):
+        own, others = numbers == number, (numbers != number) & found.labelled
+        calibration = Calibration.fit(
+            shares / shares.sum(), raw[others], truth[others], weights[others]
+        )
+        scores[own] = calibration.probabilities(raw[own])
+        predicted[own] = calibration.decisions(scores[own])
+    return replace(found, scores=scores, raw_scores=raw)
 
 
-def cross_val_table(
-    source: Source, procedure: Procedure, template: Any, count: int
-) -> pl.DataFrame:
-    cross_val_schema(procedure, source.schema)
-    source = LocalSource(source.collect(list(source.schema)))
-    procedure.classes(source)
-    folds = Folds.of(source, procedure, count)
-    (predicted,) = predict_held_out(folds, procedure, [template])
-    numbers = folds.in_row_order(
-        [pl.Series("fold", np.full(len(fold.test), at)) for at, fold in enumerate(folds.pairs)]
+def best_of(candidates: Sequence[HeldOut], among: Bools) -> int:
+    return int(np.argmin([candidate.error(among) for candidate in candidates]))
+
+
+def without_hindsight(candidates: Sequence[HeldOut]) -> HeldOut:
+    """Answers that do not profit from the choice: each fold takes what the other folds chose."""
+    numbers = candidates[0].folds.numbers
+    parts = [
+        (candidates[best_of(candidates, numbers != number)], numbers == number)
+        for number in np.unique(numbers)
+    ]
+    scores = [chosen.scores[own] for chosen, own in parts if chosen.scores is not None]
+    predicted = np.concatenate([chosen.predicted[own] for chosen, own in parts])
+    return HeldOut(
+        candidates[0].folds, predicted, np.vstack(scores) if len(scores) == len(parts) else None
     )
-    truth = folds.rows.get_column(procedure.target)
-    return from_columns([numbers, truth, predicted.alias("predicted")])
+
+
+def fit_final(template: Any, learned: Learned, roles: Roles, held_out: HeldOut) -> Classifier:
+    """Fitted on all rows, and calibrated on the folds' answers."""
+    classifier = Classifier.fit(template, learned.rows, learned.features, roles)
+    if held_out.raw_scores is None:
+        return classifier
+    labels, known = held_out.folds.classes.labels, len(classifier.labels)
+    places = np.append(encode(labels, classifier.labels), known)
+    scores = np.full((len(held_out.predicted), known + 1), np.nan)
+    scores[:, places[:-1]] = held_out.raw_scores
+    usable = (codes := places[held_out.truth]) < known
+    return classifier.calibrated(scores[usable, :-1], codes[usable], held_out.weights[usable])

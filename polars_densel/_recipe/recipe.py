@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from polars_densel._columns.lookup import resolve
 from polars_densel._columns.roles import Roles
 from polars_densel._engine.frames import Frame
 from polars_densel._engine.source import Source
@@ -92,10 +93,18 @@ class Whole(NamedTuple):
     other_classes: Collection[Any]
 
 
-def fit_recipe(
-    source: Source, steps: Sequence[Step], roles: Roles, whole: Whole | None = None
-) -> Recipe:
-    """Fit each step on the output of the one before, with the roles of the call and its own."""
+def fit_recipe(source: Source, steps: Sequence[Step], roles: Roles) -> Recipe:
+    return fit_steps(source, steps, roles, None, for_model=False)[0]
+
+
+def fit_steps(
+    source: Source, steps: Sequence[Step], roles: Roles, whole: Whole | None, *, for_model: bool
+) -> tuple[Recipe, Roles]:
+    """Fit each step on the output of the one before, with the roles of the call and its own.
+
+    For a model, what a selection only lets through is kept from the later steps too, and joins
+    the `keep` of the roles that are returned.
+    """
     steps, roles = check_steps(steps), roles.resolved(source.schema)
     fitted: list[FittedStep] = []
     for at, step in enumerate(steps):
@@ -105,7 +114,12 @@ def fit_recipe(
                 break
             lost = {name for name in whole.columns if name not in source.schema}
             step = step.without(Lacking(lost, whole.other_classes))
-        needed_later = [name for later in steps[at + 1 :] for name in later.roles.context]
-        own = step.roles.within(roles).keeping([n for n in needed_later if n in source.schema])
-        fitted.append(step.fit(source, own.resolved(source.schema)))
-    return Recipe(tuple(fitted), roles.target)
+        own = step.roles.within(roles)
+        for later in steps[at + 1 :]:
+            own = own.preparing_for(later.roles, source.schema)
+        own = own.resolved(source.schema)
+        fitted.append(step.fit(source, own))
+        if for_model and step.selects:
+            passing = resolve(source.schema, step.roles.keep, "keep")
+            roles = roles.keeping([name for name in passing if name not in own.given])
+    return Recipe(tuple(fitted), roles.target), roles

@@ -34,6 +34,9 @@ class Lacking(NamedTuple):
 class Step(ABC):
     """The options of something to learn."""
 
+    selects: ClassVar[bool] = False
+    """Whether the columns in its `keep` were passed over, and so are no features of a model."""
+
     @property
     @abstractmethod
     def roles(self) -> Roles:

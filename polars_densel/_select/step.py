@@ -48,7 +48,7 @@ class Select(Step):
     columns
         Names or selectors of the candidates; by default all. The others are dropped.
     keep
-        Names or selectors of columns that pass through unscored.
+        Names or selectors of columns that pass through unscored. No model learns from them.
     density
         `"robust"`, or `"r"` to reproduce the published recipe.
     weights
@@ -64,6 +64,7 @@ class Select(Step):
         result, and the others are judged by what they add.
     """
 
+    selects = True
     threshold: Threshold = "auto"
     k: Count = None
     focus: Any = None

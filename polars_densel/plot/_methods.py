@@ -22,6 +22,7 @@ from polars_densel._mca.burt import burt_of
 from polars_densel._mca.centres import class_centres
 from polars_densel._mca.step import MCA, FittedMCA
 from polars_densel._metrics.confusion import confusion_of
+from polars_densel._metrics.scored import cutoff_table
 from polars_densel._recipe.recipe import Recipe, fit_recipe
 from polars_densel._select.request import Request
 from polars_densel._select.stability import stability_table
@@ -30,6 +31,7 @@ from polars_densel.exceptions import ColumnError, OptionError
 from polars_densel.plot._associations import burt_chart, correlation_chart
 from polars_densel.plot._boxplots import boxplot_chart
 from polars_densel.plot._class_grids import COLUMNS, PAIRS, confusion_chart, pair_chart
+from polars_densel.plot._cutoffs import cutoff_chart
 from polars_densel.plot._densities import PANELS, density_chart
 from polars_densel.plot._factors import factor_chart, scree_chart
 from polars_densel.plot._rankings import ROWS, ranking_chart, stability_chart
@@ -210,7 +212,11 @@ class Plots:
 
     def confusion(self, truth: str, predicted: str) -> alt.LayerChart:
         """The confusion table, each cell shaded by its share of the true class."""
-        return confusion_chart(confusion_of(LocalSource(self._frame), truth, predicted))
+        return confusion_chart(confusion_of(LocalSource(self._frame), truth, predicted, Roles()))
+
+    def cutoffs(self, truth: str, score: str, *, positive: Any = None) -> alt.LayerChart:
+        """Recall and precision against the share of rows flagged, and the best cut-off."""
+        return cutoff_chart(cutoff_table(LocalSource(self._frame), truth, score, positive))
 
     def _task(self, target: str, weights: Weights, **options: Any) -> tuple[Select, Task]:
         frame: Any = self._frame
