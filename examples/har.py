@@ -10,12 +10,15 @@ from pathlib import Path
 import polars as pl
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import polars_densel as dn
 
 TARGET = "classe"
+# As published. Left to itself, train() would see that the rows come in runs, and not shuffle.
+SHUFFLED = StratifiedKFold(3, shuffle=True, random_state=0)
 SELECTIONS = {
     "published recipe": dn.Select(density="r"),
     "published recipe, focus C": dn.Select(density="r", focus="C"),
@@ -50,7 +53,9 @@ def report(name, columns, predictions):
 def compare_selections(train, valid):
     models = {}
     for name, step in SELECTIONS.items():
-        model = models[name] = train.densel.train(TARGET, steps=[step], tune=step.k is None)
+        model = models[name] = train.densel.train(
+            TARGET, steps=[step], estimator="forest", folds=SHUFFLED, tune=name == "default"
+        )
         report(name, len(model.features), valid.densel.predict(model))
     left_out = set(models["published recipe"].features) - set(models["default"].features)
     print("\nPicked by the recipe but not by default:", ", ".join(sorted(left_out)))
@@ -61,7 +66,7 @@ def compare_pca(train, valid):
     forest = make_pipeline(
         StandardScaler(), PCA(0.99), RandomForestClassifier(n_jobs=-1, random_state=0)
     )
-    model = train.densel.train(TARGET, estimator=forest)
+    model = train.densel.train(TARGET, estimator=forest, folds=SHUFFLED)
     report(
         "PCA, 99% of the variance",
         model.estimator["pca"].n_components_,
@@ -70,7 +75,7 @@ def compare_pca(train, valid):
 
 
 def improve_a_small_model(train, valid):
-    small = train.densel.train(TARGET, steps=[dn.Select(k=3)])
+    small = train.densel.train(TARGET, steps=[dn.Select(k=3)], estimator="forest", folds=SHUFFLED)
     better = train.densel.improve(small)
     print("\nImproving the weakest class of a small model:", better.changes, sep="\n")
     for name, model in (("before", small), ("after", better)):
@@ -81,7 +86,7 @@ def validate_by_person(frame):
     """Rows are consecutive readings, so a random split flatters any model."""
     people = frame["user_name"].n_unique()
     predictions = frame.densel.cross_val_predict(
-        TARGET, steps=[dn.Select(k=10)], groups="user_name", folds=people
+        TARGET, steps=[dn.Select(k=10)], estimator="forest", groups="user_name", folds=people
     )
     print()
     report("a new person", 10, predictions)
@@ -105,9 +110,9 @@ def main():
     train, valid = split(frame.drop("user_name"), options.train_rows)
     print(f"{train.height:,} rows train and {valid.height:,} validate\n")
     compare_selections(train, valid)
+    validate_by_person(frame)
     compare_pca(train, valid)
     improve_a_small_model(train, valid)
-    validate_by_person(frame)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ print(together.select("order", "feature", "score", "gain"))
 
 model = train.densel.train("diagnosis", steps=[dn.Clean(), dn.Select(k=5)])
 confusion = valid.densel.predict(model).densel.confusion("diagnosis", "predicted")
-print(f"\nA forest on those five, on {valid.height} rows that it has not seen:")
+print(f"\nA model of those five, on {valid.height} rows that it has not seen:")
 print(confusion.table)
 print(f"Balanced error rate: {confusion.overall['ber'].item():.3f}")
 print(f"Expected beforehand, from the training rows alone: {model.expected_ber:.3f}")

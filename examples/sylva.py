@@ -56,8 +56,12 @@ def main():
     )
 
     report("Tree on the axes", tree, valid)
-    report("Forest on the axes", train.densel.train(TARGET, steps=steps), valid)
-    report("Forest on 20 columns", train.densel.train(TARGET, steps=[dn.Select(k=20)]), valid)
+    report("The default model on the axes", train.densel.train(TARGET, steps=steps), valid)
+    report(
+        "The default model on 20 columns",
+        train.densel.train(TARGET, steps=[dn.Select(k=20)]),
+        valid,
+    )
 
 
 if __name__ == "__main__":

@@ -32,6 +32,8 @@ def test_har(data_dir):
     assert re.search(r"not by default: .*gyros_dumbbell_x.*gyros_forearm_z", output)
     for name in ("published recipe: 19", "published recipe, focus C: 23", r"default: \d+"):
         assert figures(rf"^{name} columns, accuracy ([\d.]+)", output)[0] >= 0.9913
+    assert figures(r"^ten together: 10 columns, accuracy ([\d.]+)", output)[0] >= 0.9913
+    assert figures(r"^a new person: .* BER ([\d.]+)", output)[0] > 0.3
 
 
 def test_sylva(data_dir):

@@ -10,6 +10,7 @@ import polars as pl
 
 from polars_densel._arrays import Floats
 from polars_densel._columns.classes import count_classes
+from polars_densel._columns.roles import Roles
 from polars_densel._engine.source import Batch, Source
 from polars_densel._mca.step import FittedMCA
 
@@ -26,7 +27,7 @@ def class_centres(
     projected: Source, target: str, mca: FittedMCA, axes: Sequence[int]
 ) -> pl.DataFrame:
     """Each `class` at the `x` and `y` that it would have as a level which took no part."""
-    classes = count_classes(projected, target)
+    classes = count_classes(projected, Roles(target))
     names = [mca.names[axis - 1] for axis in axes]
 
     def summarise(batch: Batch) -> _Totals:

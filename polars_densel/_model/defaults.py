@@ -20,6 +20,8 @@ _ROWS_FOR_A_FOREST = 20_000
 _STOPPING_EVERY, _STOPPING_ROWS = 7, 20_000
 """One row in seven tells boosting when to stop, but no more than so many."""
 _LEAST_ROWS_TO_STOP, _ROUNDS_IF_FEW = 200, 50
+_RARE_PER_LEAF, _LEAST_LEAVES = 5, 25
+"""A leaf should expect a few rows of the rarest class, or it only recalls single ones."""
 _MANY_ROWS, _MOST_ROUNDS = 200_000, 400
 """With more rows, boosting takes fewer and longer steps."""
 
@@ -55,8 +57,7 @@ class Boosting(HistGradientBoostingClassifier):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        # A leaf should expect a few rows of the rarest class, or it only recalls single ones.
-        leaf = min(_RARE_PER_LEAF * len(y) // sizes.min(), len(y) // 25, sizes.min())
+        leaf = min(_RARE_PER_LEAF * len(y) // sizes.min(), len(y) // _LEAST_LEAVES, sizes.min())
         self.set_params(min_samples_leaf=max(int(leaf), 1))
         if len(y) > _MANY_ROWS:
             self.set_params(learning_rate=2 * self.learning_rate, max_iter=_MOST_ROUNDS // 2)
@@ -72,7 +73,6 @@ class Boosting(HistGradientBoostingClassifier):  # type: ignore[misc]
         return self
 
 
-_RARE_PER_LEAF = 5
 OWN_ESTIMATORS = {BalancedForest: "forest", PrunedTree: "tree", Boosting: "boosting"}
 
 

@@ -19,6 +19,7 @@ from polars_densel._metrics.ranking import Tally
 from polars_densel._model.calibration import Calibration
 from polars_densel._model.classifier import Classifier
 from polars_densel._model.counters import mention_counters
+from polars_densel._model.defaults import Boosting
 from polars_densel._model.folds import Folds
 from polars_densel._model.procedure import Learned, Procedure
 from polars_densel._recipe.recipe import Recipe, Whole
@@ -155,7 +156,13 @@ def _held_out(
 
 
 def best_of(candidates: Sequence[HeldOut], among: Bools) -> int:
-    return int(np.argmin([candidate.error(among) for candidate in candidates]))
+    """Boosting must win by half an error in the rarest class: on few rows a forest is safer."""
+    classes = candidates[0].folds.classes
+    margin = 0.5 / len(classes) / classes.rows.min()
+    boosted = [isinstance(one.models[0].classifier.estimator, Boosting) for one in candidates]
+    return int(
+        np.argmin(np.add([one.error(among) for one in candidates], np.multiply(boosted, margin)))
+    )
 
 
 def without_hindsight(candidates: Sequence[HeldOut]) -> HeldOut:
