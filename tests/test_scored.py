@@ -35,7 +35,7 @@ def test_auc_and_cutoffs_equal_scikit_learns(rows):
 @pytest.mark.parametrize(("rows", "shift"), [(50, 1), (400, 0), (400, 2.5)])
 def test_the_interval_of_an_auc_covers_the_truth(rows, shift):
     found = pl.concat(scored(rows, seed, shift).densel.auc("y", "score") for seed in range(200))
-    truth = ndtr(shift / np.sqrt(2))
+    truth = float(ndtr(shift / np.sqrt(2)))
     assert ((found["low"] <= truth) & (truth <= found["high"])).mean() > 0.9
 
 

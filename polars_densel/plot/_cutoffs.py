@@ -36,5 +36,5 @@ def cutoff_chart(cutoffs: pl.DataFrame) -> alt.LayerChart:
         f"Dashed: the lowest BER, at {cutoff:.3g}, flags {flagged:.0%} and catches {recall:.0%}. "
         "Grey: guessing.",
     )
-    chart: alt.LayerChart = alt.layer(guess.encode(x, y), curves, rule, title=title)
-    return chart.properties(width=420, height=260)
+    layers = [guess.encode(x, y), curves, rule]
+    return alt.LayerChart(layer=layers, title=title, width=420, height=260)
