@@ -12,7 +12,8 @@ import polars as pl
 
 from polars_densel._arrays import Floats, Ints
 from polars_densel._bins.labels import edges_and_labels
-from polars_densel._bins.order_statistics import CHUNK_VALUES, exact_quantiles
+from polars_densel._bins.order_statistics import exact_quantiles
+from polars_densel._bins.windows import CHUNK_VALUES
 from polars_densel._columns.conform import Conversion
 from polars_densel._columns.lookup import (
     Columns,

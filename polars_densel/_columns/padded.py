@@ -31,10 +31,3 @@ def quantiles(ordered: Floats, probabilities: Sequence[float]) -> Floats:
     """Linearly interpolated quantiles, along a new first axis."""
     ranks = (lengths(ordered)[..., None] - 1) * np.asarray(probabilities)
     return np.moveaxis(at_ranks(ordered, ranks), -1, 0)
-
-
-def trimmed_range(ordered: Floats, share: float) -> Floats:
-    """The extremes once `share` is cut from each end, and at least one value of any twenty."""
-    count = lengths(ordered)
-    cut = np.maximum(np.floor(count * share), count >= 20)
-    return np.moveaxis(at_ranks(ordered, np.stack([cut, count - 1 - cut], -1)), -1, 0)

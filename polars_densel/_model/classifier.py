@@ -25,8 +25,9 @@ from polars_densel._engine.frames import column
 from polars_densel._engine.hashing import row_hashes
 from polars_densel._engine.threads import in_parallel
 from polars_densel._model.calibration import Calibration
+from polars_densel._model.categories import Outcome
 from polars_densel._model.defaults import OWN_ESTIMATORS
-from polars_densel._model.encoder import Encoder, Outcome
+from polars_densel._model.encoder import Encoder
 from polars_densel.exceptions import OptionError
 
 CHUNK_VALUES = 2**22

@@ -160,9 +160,8 @@ def best_of(candidates: Sequence[HeldOut], among: Bools) -> int:
     classes = candidates[0].folds.classes
     margin = 0.5 / len(classes) / classes.rows.min()
     boosted = [isinstance(one.models[0].classifier.estimator, Boosting) for one in candidates]
-    return int(
-        np.argmin(np.add([one.error(among) for one in candidates], np.multiply(boosted, margin)))
-    )
+    errors = np.array([one.error(among) for one in candidates])
+    return int(np.argmin(errors + margin * np.array(boosted)))
 
 
 def without_hindsight(candidates: Sequence[HeldOut]) -> HeldOut:
