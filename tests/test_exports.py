@@ -65,6 +65,7 @@ def text(values):
             ["2023-04-28T11:05+0200", "Fri, 28 Apr 2023 09:06:00 GMT"],
             [MORNING.replace(minute=m, tzinfo=dt.UTC) for m in (5, 6)],
         ),
+        (["9999-12-31 23:59:59.9999999", "2023-04-28 09:05"], [dt.datetime.max, MORNING]),
         (["9:05", "17:30:10", "n/a"], [dt.time(9, 5), dt.time(17, 30, 10), None]),
         ([" Lyon", "Lyon\u00a0", "Se\u0300te", "LYON"], ["Lyon", "Lyon", "S\u00e8te", "LYON"]),
         (["Le\u00a0Mans", "Le Mans", "Pau"], ["Le Mans", "Le Mans", "Pau"]),
@@ -104,6 +105,7 @@ def test_identifiers_stay_text_without_a_warning(on, values):
         (["05-04-23", "06-04-23"], "day_first", SPRING[0], dt.date(2023, 5, 4)),
         (["1,250", "3,125"], "decimal_comma", 1.25, 1250),
         (["1.250 €", "3.125 €"], "decimal_comma", 1250, 1.25),
+        (["1.251", "980"], "decimal_comma", 1251, 1.251),
         (["1.250", "980"], "decimal_comma", 1250, 1.25),
     ],
 )
@@ -123,6 +125,8 @@ def test_an_option_never_overrules_the_values(on):
     ("values", "cause"),
     [
         (["2023-04-28T09:05Z", "2023-04-28T09:06"], "mixes kinds of time"),
+        (["24/03/25", "24/04/01", "23/12/30"], "is ambiguous"),
+        (["Mar-24", "Apr-24"], "may be a day or a year"),
         (["4/28/55", "4/28/99"], "century of '4/28/55'"),
         ([f"2023-02-{day}" for day in range(10, 30)], "'2023-02-29' is not a date"),
         ([*(f"2023-02-{day}" for day in range(10, 29)), "soon"], "'soon' is not a date"),
@@ -214,6 +218,7 @@ def test_sorted_measurements_and_years_are_no_counters(on):
     random = np.random.default_rng(0)
     columns = {
         "year": np.arange(1960, 2020),
+        "one_of_each_age": np.arange(18, 78),
         "income": np.sort(random.choice(90_000, 60, replace=False)),
         "age": np.sort(random.integers(80, size=60)),
     }

@@ -152,3 +152,22 @@ def test_hundreds_of_classes():
     y = np.arange(3000) % 300
     frame = frame_of(random, random.normal(3 * random.normal(size=(3, 300))[:, y]), y, 10)
     assert sorted(chosen(frame, 3)) == ["real_0", "real_1", "real_2"]
+
+
+@pytest.mark.parametrize("floats", [True, False])
+def test_an_id_does_not_hide_that_rows_are_copies(floats):
+    random = np.random.default_rng(0)
+    noise = pl.DataFrame(random.normal(size=(200, 8)) if floats else random.poisson(5, (200, 8)))
+    copies = pl.concat([noise.with_columns(y=np.arange(200) % 2)] * 2)
+    assert chosen(copies.with_columns(a=random.permutation(400)), "auto") == []
+
+
+@pytest.mark.parametrize("sides", [("ab", "cd"), ("ac", "bd"), ("ad", "bc")])
+def test_an_exclusive_or_with_a_category_whatever_its_levels_are_called(sides):
+    random = np.random.default_rng(0)
+    side, x = random.random(3000) < 0.5, random.normal(size=3000)
+    levels = np.where(side, *(random.choice(list(names), 3000) for names in sides))
+    assert sorted(chosen(frame_of(random, [levels, x], side ^ (x > 0), 20), 2)) == [
+        "real_0",
+        "real_1",
+    ]

@@ -176,3 +176,9 @@ def test_estimators_with_selectors_show_in_a_notebook_and_clone():
     pipeline = clone(make_pipeline(*steps))
     assert "cs.string()" in pipeline._repr_html_()
     assert "MCA" in pipeline.fit(*categories())._repr_html_()
+
+
+def test_predict_names_a_column_of_markers_without_a_cleaning_step():
+    model = labelled().densel.train("y", estimator="tree")
+    with pytest.warns(dn.DenselWarning, match="'signal' is missing in 100%"):
+        labelled().with_columns(signal=pl.lit("NA")).densel.predict(model)

@@ -223,6 +223,8 @@ def test_any_splitter():
     assert frame.densel.train("y", estimator="tree", folds=twice).validation.overall["n"][0] == 1200
     with pytest.raises(dn.OptionError, match="tests some rows twice"):
         frame.densel.cross_val_predict("y", estimator="tree", folds=twice)
+    with pytest.raises(dn.OptionError, match="cannot split these rows"):
+        frame.densel.train("y", folds=KFold(1000))
     with pytest.raises(dn.OptionError, match="folds="):
         frame.densel.train("y", folds="five")
 
@@ -256,3 +258,80 @@ def test_the_order_of_independent_rows_changes_nothing():
     )
     assert_frame_equal(*(frame.densel.predict(one, probabilities=True) for one in (first, second)))
     assert_frame_equal(first.importances, second.importances)
+
+
+@pytest.mark.parametrize("weights", [pl.col("noise").abs(), np.linspace(1, 2, 500)])
+def test_attached_weights_outlast_a_selection(weights):
+    model = risky(500)[0].densel.train(
+        "y", steps=[dn.Select(k=1)], estimator="tree", weights=weights
+    )
+    assert model.features == ["strong"]
+
+
+def test_boosting_takes_a_column_that_a_fold_lacks():
+    frame = drifting().select(
+        "day", "y", "x", late=pl.when(pl.col("day") > dt.date(2024, 3, 20)).then("x")
+    )
+    assert frame.densel.train("y", estimator="boosting", time="day").features == ["x", "late"]
+
+
+@pytest.mark.parametrize("estimator", ["tree", "boosting"])
+def test_counts_are_as_good_as_the_rows_they_stand_for(on, estimator):
+    frame = pl.DataFrame({"x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [800, 200, 200, 800]})
+    model = on(frame).train("y", estimator=estimator, counts="n")
+    assert model.expected_ber == pytest.approx(0.2, abs=0.01)
+    found = frame.densel.predict(model, probabilities=True)["probability_1"]
+    assert found.to_list() == pytest.approx([0.2, 0.2, 0.8, 0.8], abs=0.03)
+    held_out = on(frame).cross_val_predict("y", estimator=estimator, counts="n")
+    assert held_out["predicted"].to_list() == [0, 0, 1, 1]
+
+
+def test_copies_of_rows_do_not_vouch_for_each_other():
+    random = np.random.default_rng(0)
+    noise = pl.DataFrame(random.normal(size=(200, 6))).with_columns(y=np.arange(200) % 2)
+    model = (
+        pl.concat([noise] * 3)
+        .with_columns(id=random.permutation(600))
+        .densel.train("y", estimator="forest")
+    )
+    assert "copies" in model.scheme
+    assert model.expected_ber > 0.4
+
+
+def test_a_timestamp_does_not_swamp_a_linear_model():
+    frame = risky(2000)[0].with_columns(
+        at=(pl.col("noise") * 1e13).cast(pl.Int64).cast(pl.Datetime)
+    )
+    estimator = LogisticRegression(class_weight="balanced", max_iter=1000)
+    assert frame.densel.train("y", estimator=estimator).expected_ber < 0.35
+
+
+def test_improve_ignores_the_models_own_answers():
+    frame = risky(3000)[0]
+    model = frame.densel.train("y", steps=[dn.Select(k=1)], estimator="forest", folds=2)
+    better = frame.densel.predict(model, probabilities=True).densel.improve(model)
+    assert set(better.features) <= set(frame.columns)
+    assert better.expected_ber > 0.15
+
+
+def test_time_with_unlabelled_recent_rows_and_a_first_fold_of_one_period():
+    frame = risky(900)[0].with_columns(period=pl.row_index() // 200)
+    frame = frame.with_columns(pl.when(pl.col("period") < 2).then("y"))
+    with pytest.warns(dn.DenselWarning, match="is missing in 500 rows"):
+        model = frame.densel.train("y", steps=[dn.Select(k=1)], estimator="tree", time="period")
+    assert model.validation.overall["n"][0] == 200
+
+
+def test_a_split_that_cannot_honour_time_says_so():
+    with pytest.warns(dn.DenselWarning, match="overlap in time"):
+        drifting().densel.split("y", time="day", groups="shop")
+
+
+def test_padding_does_not_make_another_group():
+    frame = drifting().with_columns(
+        name=pl.format(
+            "{}{}", "shop", pl.when(pl.col("x") > 2).then(pl.lit(" ")).otherwise(pl.lit(""))
+        )
+    )
+    train, test = frame.densel.split("y", groups="name")
+    assert not set(train["shop"]) & set(test["shop"])

@@ -19,6 +19,8 @@ _FEW_SPELLINGS = 64
 """Markers, and spellings of one number, are no more than these."""
 _ROWS_PER_STEP = 20
 """Measurements this dense would repeat a value, except once in 20,000 tables."""
+_LONGEST_SERIES = 200
+"""Fewer rows in even steps may be ages, doses or years."""
 _LATEST_START = 5
 """In spans. The last fifth of a file is still a counter, and a run of years is not."""
 
@@ -89,4 +91,6 @@ def _is_counter(rise: Rise | None, rows: int) -> bool:
     span = rise.last - rise.first
     if rise.first in (0, 1) and span == rows - 1:
         return True
+    if span % (rows - 1) == 0 and rows < _LONGEST_SERIES:
+        return False
     return 0 <= rise.first <= _LATEST_START * span and rows >= _ROWS_PER_STEP * span / (rows - 1)

@@ -10,11 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from polars_densel._arrays import Bools, Floats, Ints
-from polars_densel._columns.sample import Sample
+from polars_densel._columns.roles import Roles
+from polars_densel._columns.sample import Sample, draw_sample, telling_columns
 from polars_densel._columns.weights import read_weights
 from polars_densel._engine.frames import column, only
 from polars_densel._engine.hashing import row_hashes, value_hashes
+from polars_densel._engine.source import Source
 
+PROBE_ROWS, KEY_COLUMNS = 2048, 3
+"""A sample that is enough to notice copies."""
 _FAR_COMMONER = 4
 _NATURAL_ROWS = 5
 """The commonest few rows are set aside: they are defaults, such as an account never used."""
@@ -44,6 +48,13 @@ def copies_by_class(sample: Sample, names: Sequence[str]) -> Floats:
     )
     by_column = (value_hashes(column(sample.rows, name).gather(drawn.picks)) for name in names)
     return copies_among(rows, by_column, sample.classes.counts)
+
+
+def are_copied(source: Source, names: Sequence[str], roles: Roles) -> bool:
+    """Whether rows are copies in these columns. It takes a pass."""
+    keys = telling_columns(source.schema, names, KEY_COLUMNS)
+    sample = draw_sample(source, names, roles, PROBE_ROWS, key_columns=keys)
+    return bool(names) and bool(copies_by_class(sample, names).max() > 1)
 
 
 def copies_among(rows: Rows, by_column: Iterable[Ints], sizes: Floats) -> Floats:

@@ -18,10 +18,10 @@ from sklearn.utils.validation import has_fit_parameter
 from polars_densel._arrays import Array, Floats, Ints
 from polars_densel._columns.classes import Classes
 from polars_densel._columns.kinds import is_text
-from polars_densel._columns.levels import factorize
+from polars_densel._columns.levels import factorize_classes
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import read_weights
-from polars_densel._engine.frames import column
+from polars_densel._engine.frames import column, unused_name
 from polars_densel._engine.hashing import row_hashes
 from polars_densel._engine.threads import in_parallel
 from polars_densel._model.calibration import Calibration
@@ -34,6 +34,7 @@ CHUNK_VALUES = 2**22
 """Rows are encoded and predicted so many values at a time."""
 _TREE_ROWS = 2**15
 _CROSS_FITS = 5
+_MOST_COPIES = 20_000
 
 
 class Answers(NamedTuple):
@@ -56,13 +57,13 @@ class Classifier:
     def fit(
         cls, template: Any, rows: pl.DataFrame, names: Sequence[str], roles: Roles
     ) -> Classifier:
-        assert roles.target is not None
+        target = roles.target
+        assert target is not None
         is_own = type(template) in OWN_ESTIMATORS
-        if is_own:  # they draw rows by position
-            rows = rows[np.argsort(row_hashes(rows, [*sorted(names), roles.target], rounded=True))]
-        classes, codes = Classes.of(
-            roles.target, column(rows, roles.target), read_weights(rows, roles)
-        )
+        if is_own:  # they draw rows by position, and size their leaves by rows
+            rows, roles = _one_row_each(rows, roles)
+            rows = rows[np.argsort(row_hashes(rows, [*sorted(names), target], rounded=True))]
+        classes, codes = Classes.of(target, column(rows, target), read_weights(rows, roles))
         if not (labelled := codes < len(classes)).all():
             rows, codes = rows.filter(pl.Series(labelled)), codes[labelled]
         encoder, matrix = Encoder.fit(
@@ -129,8 +130,24 @@ class Classifier:
         return order[self.taught[order].searchsorted(np.ravel(answers).astype(self.taught.dtype))]
 
 
+def _one_row_each(rows: pl.DataFrame, roles: Roles) -> tuple[pl.DataFrame, Roles]:
+    """Rows repeated by their counts. If that would make too many, the copies weigh more."""
+    weights, _, counts = read_weights(rows, roles)
+    if counts is None or weights is None:
+        return rows, roles
+    repeats = np.ceil(counts * min(_MOST_COPIES / max(counts.sum(), 1), 1)).astype(np.intp)
+    name = unused_name("weight", rows.columns)
+    rows = rows.with_columns(pl.Series(name, weights / np.maximum(repeats, 1)))
+    return rows[np.repeat(np.arange(len(repeats)), repeats)], replace(
+        roles, weights=name, counts=None
+    )
+
+
 def _cross_fit_parts(rows: pl.DataFrame, names: Sequence[str], roles: Roles) -> Ints:
-    if roles.groups is not None and (codes := factorize(column(rows, roles.groups))[1]).any():
+    if (
+        roles.groups is not None
+        and (codes := factorize_classes(column(rows, roles.groups))[1]).any()
+    ):
         return codes % _CROSS_FITS
     # By their features alone, rows that have just the one category would leave with their level.
     hashes = row_hashes(rows, [*sorted(names), *roles.context], rounded=True)

@@ -63,14 +63,20 @@ class Boosting(HistGradientBoostingClassifier):  # type: ignore[misc]
             self.set_params(learning_rate=2 * self.learning_rate, max_iter=_MOST_ROUNDS // 2)
         if len(y) < _LEAST_ROWS_TO_STOP or sizes.max() < _STOPPING_EVERY:
             self.set_params(early_stopping=False, max_iter=_ROUNDS_IF_FEW)
-            super().fit(X, y, weights)
+            super().fit(_binnable(X), y, weights)
             return self
         every, aside = max(_STOPPING_EVERY, len(y) // _STOPPING_ROWS), np.zeros(len(y), bool)
         for code in range(len(sizes)):
             aside[np.flatnonzero(codes == code)[every - 1 :: every]] = True
         held_out = {"X_val": X[aside], "y_val": y[aside], "sample_weight_val": weights[aside]}
-        super().fit(X[~aside], y[~aside], weights[~aside], **held_out)
+        super().fit(_binnable(X[~aside]), y[~aside], weights[~aside], **held_out)
         return self
+
+
+def _binnable(matrix: Any) -> Any:
+    """scikit-learn cannot bin a column that has no value at all."""
+    empty = np.isnan(np.fmax.reduce(matrix))
+    return np.where(empty, matrix.dtype.type(0), matrix) if empty.any() else matrix
 
 
 OWN_ESTIMATORS = {BalancedForest: "forest", PrunedTree: "tree", Boosting: "boosting"}

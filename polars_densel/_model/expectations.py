@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from polars_densel._columns.conform import conversion, tag_of
 from polars_densel._columns.kinds import is_text
-from polars_densel._columns.levels import as_labels, encode_by_value, factorize, is_missing
+from polars_densel._columns.levels import encode_by_value, factorize, is_missing
 from polars_densel._engine.frames import column
 
 _FAR_MORE = 0.1
@@ -24,6 +25,7 @@ _LEAST_USUAL = 0.01
 
 
 class _Usual(NamedTuple):
+    tag: str
     missing: float
     unseen: float
     """Good and Turing's estimate: the share of rows whose level occurs once."""
@@ -42,10 +44,12 @@ class Expectations:
         """Each column that is far from usual, with a sentence."""
         for name, usual in self.columns.items():
             values = column(rows, name)
+            reading = conversion(name, usual.tag, values.dtype)
+            values = reading.convert(values) if reading else values
             missing = _count_missing(values)
             counts = {"missing": (missing, usual.missing)}
             if usual.levels is not None:
-                codes = encode_by_value(as_labels(values, values.dtype), usual.levels)
+                codes = encode_by_value(values, usual.levels)
                 unseen = int(np.count_nonzero(codes == len(usual.levels))) - missing
                 counts["new to the model"] = unseen, usual.unseen
             for what, (count, share) in counts.items():
@@ -67,10 +71,10 @@ def _count_missing(values: pl.Series) -> int:
 def _usual(values: pl.Series) -> _Usual:
     missing = _count_missing(values) / len(values)
     if not is_text(values.dtype):
-        return _Usual(missing, 0, None)
+        return _Usual(tag_of(values.dtype), missing, 0, None)
     levels, codes = factorize(values)
     once = np.count_nonzero(np.bincount(codes, minlength=len(levels))[: len(levels)] == 1)
-    return _Usual(missing, once / len(values), levels.cast(pl.String))
+    return _Usual(tag_of(values.dtype), missing, once / len(values), levels.cast(pl.String))
 
 
 def _is_far_more(count: int, rows: int, usual: float) -> bool:

@@ -10,17 +10,20 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import StratifiedGroupKFold
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.classes import Classes
+from polars_densel._columns.kinds import is_scalar
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import read_weights
+from polars_densel._density.repeats import are_copied
 from polars_densel._engine.frames import column
+from polars_densel._engine.hashing import row_hashes
 from polars_densel._engine.lottery import draw_tickets
 from polars_densel._engine.source import Batch, Chunks, LocalSource, Source
 from polars_densel._model.procedure import Procedure
 from polars_densel._model.runs import columns_in_runs
 from polars_densel._model.split import group_codes, time_ranks
-from polars_densel.exceptions import DataError, silenced
+from polars_densel.exceptions import DataError, OptionError, silenced
 
 _MOST_ROWS = 100_000
 """Enough to know a BER to about 0.002."""
@@ -46,6 +49,8 @@ class _Plan(NamedTuple):
     pairs: list[Fold]
     how: str
     clusters: Ints | None = None
+    pieces: tuple[Ints, Ints] | None = None
+    """If rows with counts are shared among the folds: each piece's row, and its count."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,8 @@ class Folds:
     clusters: Ints | None
     """Rows with one number are not independent."""
     scheme: str
+    origins: Ints
+    """Each row's place in the table; one with a count may be here once for each fold."""
 
     @classmethod
     def of(cls, source: Source, procedure: Procedure, *, may_sample: bool) -> Folds:
@@ -73,12 +80,13 @@ class Folds:
                 if large
                 else (source.collect(list(source.schema)), None)
             )
-        weighted = read_weights(rows, roles)
-        classes, codes = Classes.of(procedure.target, column(rows, procedure.target), weighted)
+        classes, codes = Classes.of(
+            procedure.target, column(rows, procedure.target), read_weights(rows, roles)
+        )
         if not is_count:
             plan = _by_splitter(wanted, rows, codes, roles)
         elif roles.time is not None:
-            plan = _forward(rows, codes, procedure)
+            plan = _forward(rows, codes < len(classes), procedure)
         elif roles.groups is not None:
             groups = group_codes(rows, roles.groups, wanted or 2)
             count = _count(wanted, min(5, groups.max() + 1), classes)
@@ -87,17 +95,26 @@ class Folds:
         else:
             count = _count(wanted, 3 if len(codes) > _MANY_ROWS else 5, classes)
             plan = _without_roles(rows, start, classes, codes, count, procedure)
-        which = f"a sample of {rows.height:,} of the {total:,}" if large else f"{rows.height:,}"
-        scheme = f"Validated on {which} rows in {len(plan.pairs)} folds, {plan.how}"
-        weights = np.ones(len(codes)) if weighted.weights is None else weighted.weights
-        pairs = [
-            pair
-            for pair in plan.pairs
-            if len(pair.test) and (codes[pair.train] < len(classes)).any()
-        ]
-        if not pairs:
+        origins = np.arange(len(codes))
+        if plan.pieces is not None:
+            origins, counts = plan.pieces
+            rows, codes = (
+                rows[origins].with_columns(pl.Series(roles.counts, counts)),
+                codes[origins],
+            )
+        weights, labelled = read_weights(rows, roles).weights, codes < len(classes)
+        pairs = [pair for pair in plan.pairs if len(pair.test) and labelled[pair.train].any()]
+        if not any(labelled[pair.test].any() for pair in pairs):
             raise DataError("No fold has labelled rows both to train and to test. Add rows.")
-        return cls(rows, classes, codes, weights, pairs, plan.clusters, scheme)
+        tested = len(np.unique(origins[np.concatenate([pair.test for pair in pairs])]))
+        which = (
+            f"all {total:,}"
+            if tested == total
+            else f"{'a sample of ' * large}{tested:,} of the {total:,}"
+        )
+        scheme = f"Validated on {which} rows in {len(pairs)} folds, {plan.how}"
+        weights = np.ones(len(codes)) if weights is None else weights
+        return cls(rows, classes, codes, weights, pairs, plan.clusters, scheme, origins)
 
     @property
     def tested(self) -> Ints:
@@ -111,7 +128,7 @@ class Folds:
 
 
 def _count(wanted: int | None, usual: int, classes: Classes) -> int:
-    largest = int(classes.rows.max())
+    largest = int(classes.counts.max())
     count = wanted or max(min(int(usual), largest), 2)
     if largest < count:
         raise DataError(
@@ -138,8 +155,7 @@ def _without_roles(
     start = rows.head(_RUN_ROWS) if start is None else start
     names = [name for name in rows.columns if name not in procedure.roles.context]
     if (slow := columns_in_runs(start, names, classes.codes(start))) is None:
-        how = "shuffled within each class, as neighbouring rows are no more alike than others"
-        return _Plan(_dealt(rows, codes, count, procedure.seed), how)
+        return _shuffled(rows, names, codes, count, procedure)
     sizes, places = np.bincount(codes), np.empty(len(codes), np.intp)
     places[np.argsort(codes, kind="stable")] = np.arange(len(codes))
     along = (places - (np.cumsum(sizes) - sizes)[codes] + 0.5) / sizes[codes]
@@ -152,14 +168,16 @@ def _without_roles(
     )
 
 
-def _forward(rows: pl.DataFrame, codes: Ints, procedure: Procedure) -> _Plan:
+def _forward(rows: pl.DataFrame, labelled: Bools, procedure: Procedure) -> _Plan:
     """With groups too, each fold tests later rows of groups that it has not seen."""
-    roles, count = procedure.roles, procedure.folds or (3 if len(codes) > _MANY_ROWS else 5)
+    roles, count = procedure.roles, procedure.folds or (3 if len(labelled) > _MANY_ROWS else 5)
     assert roles.time is not None
     along = time_ranks(rows, roles.time)
-    first = min(_FIRST_TRAINING, along.max())
+    # The latest rows often have no labels yet.
+    along = np.sort(along[labelled]).searchsorted(along) / np.count_nonzero(labelled)
+    first = min(_FIRST_TRAINING, along[labelled].max())
     later = (along - first) / (1 - first)
-    numbers = np.floor(later * count)
+    numbers = np.minimum(np.floor(later * count), count - 1)
     pairs = [
         Fold(np.flatnonzero(numbers < at), np.flatnonzero(numbers == at)) for at in range(count)
     ]
@@ -180,8 +198,13 @@ def _by_splitter(splitter: Any, rows: pl.DataFrame, codes: Ints, roles: Roles) -
     if roles.time is not None:
         order = np.argsort(time_ranks(rows, roles.time), kind="stable")
     groups = None if roles.groups is None else group_codes(rows, roles.groups, 2)
-    splits = splitter.split(order[:, None], codes[order], None if groups is None else groups[order])
-    pairs = [Fold(order[train], order[test]) for train, test in splits]
+    try:
+        splits = splitter.split(
+            order[:, None], codes[order], None if groups is None else groups[order]
+        )
+        pairs = [Fold(order[train], order[test]) for train, test in splits]
+    except ValueError as error:
+        raise OptionError(f"folds={splitter!r} cannot split these rows: {error}") from None
     if groups is None and sum(len(fold.test) for fold in pairs) > len(
         set().union(*(fold.test.tolist() for fold in pairs))
     ):
@@ -189,12 +212,38 @@ def _by_splitter(splitter: Any, rows: pl.DataFrame, codes: Ints, roles: Roles) -
     return _Plan(pairs, f"drawn by {type(splitter).__name__}, as asked", groups)
 
 
-def _dealt(rows: pl.DataFrame, codes: Ints, count: int, seed: int) -> list[Fold]:
+def _shuffled(
+    rows: pl.DataFrame, names: list[str], codes: Ints, count: int, procedure: Procedure
+) -> _Plan:
     """Deal each class out like cards, shuffled by the rows' values."""
-    tickets = draw_tickets(LocalSource(rows), [], seed).tickets
+    roles, source = procedure.roles, LocalSource(rows)
+    shared = sorted(name for name in names if _may_repeat(column(rows, name)))
+    if are_copied(source, shared, roles):
+        hashes = row_hashes(rows, shared, procedure.seed)
+        tickets, first, copies = np.unique(hashes, return_index=True, return_inverse=True)
+        how = "shuffled, with the copies of a row together, as each would give the other away"
+        return _Plan(_numbered(_dealt(tickets, codes[first], count)[copies], count), how, copies)
+    numbers = _dealt(draw_tickets(source, [], procedure.seed).tickets, codes, count)
+    how = "shuffled within each class, as neighbouring rows are no more alike than others"
+    if (counts := read_weights(rows, roles).counts) is None:
+        return _Plan(_numbered(numbers, count), how)
+    # Each of the rows that one stands for goes to the next fold.
+    turns = np.arange(count)
+    shares = (counts[:, None] - turns + count - 1) // count
+    origins, turns = np.nonzero((shares > 0) | (turns == 0))
+    pairs = _numbered((numbers[origins] + turns) % count, count)
+    return _Plan(pairs, how, None, (origins, shares[origins, turns]))
+
+
+def _may_repeat(values: pl.Series) -> bool:
+    """Not an ID, which copies of a row often get afresh."""
+    return is_scalar(values.dtype) and (values.dtype.is_float() or values.n_unique() < len(values))
+
+
+def _dealt(tickets: Ints, codes: Ints, count: int) -> Ints:
     numbers = np.empty(len(codes), np.intp)
     numbers[np.lexsort((tickets, codes))] = np.arange(len(codes)) % count
-    return _numbered(numbers, count)
+    return numbers
 
 
 def _by_group(codes: Ints, groups: Ints, count: int, seed: int) -> list[Fold]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -12,12 +12,13 @@ from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import check_present
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import ATTACHED
+from polars_densel._engine.frames import Frame, only
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion
 from polars_densel._model.counters import rising_columns
 from polars_densel._model.folds import Folds
 from polars_densel._model.importances import importances
-from polars_densel._model.model import Model
+from polars_densel._model.model import Model, probability_names
 from polars_densel._model.procedure import Procedure
 from polars_densel._model.validation import HeldOut, fit_final, predict_held_out
 from polars_densel._recipe.step import Lacking, Step, tags
@@ -84,6 +85,20 @@ class Extend(Step):
         )
 
 
+class _WithoutAnswers(NamedTuple):
+    """What `predict` added to the training rows would give their classes away."""
+
+    model: Model
+
+    def transform(self, frame: Frame) -> Frame:
+        known = {name for step in self.model.recipe.steps[:1] for name in step.columns}
+        known |= {*self.model.features, *self.model._procedure.roles.spared}
+        endings = tuple(probability_names(self.model._classifier.labels))
+        names = frame.collect_schema().names()
+        answers = {name for name in names if name == "predicted" or name.endswith(endings)} - known
+        return only(frame, [name for name in names if name not in answers])
+
+
 def improve(source: Source, model: Model, focus: Any) -> Model:
     procedure, template, roles = model._procedure, model._template, model._procedure.roles
     check_present(source.schema, model.recipe.needs(model.features)[0] or ())
@@ -93,6 +108,7 @@ def improve(source: Source, model: Model, focus: Any) -> Model:
             "train again."
         )
     at, start, held = _starting_point(model)
+    source = source.then(_WithoutAnswers(model))
     procedure.classes(source)
     folds = Folds.of(source, procedure, may_sample=True)
 

@@ -47,6 +47,8 @@ def out_of_fold_table(
         columns += map(pl.Series, answers.scores.T)
     places = np.full(folds.rows.height, -1)
     places[folds.tested] = np.arange(len(folds.tested))
+    firsts = np.unique(folds.origins, return_index=True)[1]
+    places = places[firsts]
     fold, *made = (own.gather(pl.Series(places).replace(-1, None)) for own in columns)
-    columns = [fold, folds.rows.get_column(procedure.target), *made]
+    columns = [fold, folds.rows.get_column(procedure.target).gather(firsts), *made]
     return from_columns([own.alias(name) for name, own in zip(schema, columns, strict=True)])

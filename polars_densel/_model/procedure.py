@@ -16,7 +16,7 @@ from polars_densel._columns.kinds import is_scalar
 from polars_densel._columns.options import check_count, check_seed
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import draw_sample
-from polars_densel._columns.weights import Weights
+from polars_densel._columns.weights import ATTACHED, Weights
 from polars_densel._engine.frames import Frame, only
 from polars_densel._engine.source import Source
 from polars_densel._model.expectations import Expectations
@@ -57,6 +57,7 @@ class Procedure:
         steps = check_steps(steps)
         for step in steps:
             call = call.within(replace(step.roles, given=(), keep=()))
+        call = call.keeping([ATTACHED]) if call.weights == ATTACHED else call
         return cls(call, steps, seed, folds, weights if isinstance(weights, pl.Expr) else None)
 
     @property

@@ -44,6 +44,8 @@ class Quantity:
         # Only what Float32 would blur is moved or rescaled, so that a tree's rules stay readable.
         centre = median if abs(median) > 1e4 * spread else 0.0
         scale = 1.0 if 1e-4 < spread < 1e20 else spread
+        if values.dtype.is_temporal():  # microseconds would swamp a linear model
+            centre, scale = median, spread
         ends = (low - spread - centre) / scale, (high + spread - centre) / scale
         bounds = max(ends[0], -_LARGEST), min(ends[1], _LARGEST)
         filler = None if takes_nan else (median - centre) / scale

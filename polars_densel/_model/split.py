@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.classes import Classes
-from polars_densel._columns.levels import factorize, is_missing
+from polars_densel._columns.levels import factorize_classes, is_missing
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.wording import rows_of
 from polars_densel._density.buckets import check_time
@@ -22,10 +22,11 @@ from polars_densel._engine.lottery import cutoffs, draw_tickets
 from polars_densel._engine.plans import produced
 from polars_densel._engine.row_order import Checksum
 from polars_densel._engine.source import LocalSource, Source
-from polars_densel.exceptions import DataError
+from polars_densel.exceptions import DataError, warn
 
 _GROUP_DRAWS = 50
 """Enough to find a draw that shares the classes evenly, even among a dozen groups."""
+_SHARE_MISSED = 0.1
 
 
 class _Verdict(NamedTuple):
@@ -110,7 +111,7 @@ class Split:
         """The latest rows, or the groups that start latest, are for testing."""
         key, names = groups or time, list(dict.fromkeys([time, groups or time]))
         rows = source.collect(names)
-        along = time_ranks(rows, time)
+        along = own_times = time_ranks(rows, time)
         if groups is not None:
             numbers = group_codes(rows, groups, 2)
             starts = np.ones(numbers.max() + 1)
@@ -118,6 +119,16 @@ class Split:
             along = time_ranks(pl.Series(time, starts[numbers]).to_frame(), time)
         borders = np.unique(along)[1:]
         drawn = along >= borders[np.abs(borders - (1 - self.test_size)).argmin()]
+        if abs(drawn.mean() - self.test_size) > _SHARE_MISSED:
+            warn(
+                f"The test part has {drawn.mean():.0%} of the rows, not {self.test_size:.0%}, as "
+                f"rows with the same {key!r} stay together."
+            )
+        if (late_training := np.mean(own_times[~drawn] > own_times[drawn].min())) > _SHARE_MISSED:
+            warn(
+                f"{late_training:.0%} of the training rows are later than some test rows, as the "
+                f"groups of {groups!r} overlap in time. Leave out groups= to test only later rows."
+            )
         late = np.unique(value_hashes(column(rows, key))[drawn])
 
         def judge(rows: pl.DataFrame) -> _Verdict:
@@ -141,7 +152,9 @@ class Split:
         """The rows of the draw of groups, out of several, that shares the classes most evenly."""
         count, sizes = numbers.max() + 1, np.bincount(codes)
         size = int(np.clip(round(count * self.test_size), 1, count - 1))
-        names = value_hashes(factorize(groups)[0].extend_constant(None, 1), self.seed)[:count]
+        names = value_hashes(factorize_classes(groups)[0].extend_constant(None, 1), self.seed)[
+            :count
+        ]
         cells, rows = np.unique(numbers * len(sizes) + codes, return_counts=True)
         cell_groups, cell_classes = np.divmod(cells, len(sizes))
 
@@ -163,7 +176,7 @@ def _classes(rows: pl.DataFrame, target: str) -> tuple[Classes, Ints]:
 
 def group_codes(rows: pl.DataFrame, groups: str, least: int) -> Ints:
     """Each row's group number; rows without a group form one more."""
-    _, codes = factorize(column(rows, groups))
+    _, codes = factorize_classes(column(rows, groups))
     if (count := codes.max(initial=0) + 1) < least:
         raise DataError(
             f"Groups {groups!r} has {count} distinct values, too few for {least} parts. "

@@ -53,6 +53,8 @@ def train(source: Source, procedure: Procedure, estimator: Any, *, tune: bool) -
     best, roles = best_of(candidates, candidates[0].labelled), procedure.roles
     validation = without_hindsight(candidates).confusion(roles)
     _mention_neglect(validation)
+    if (validation.by_class["n"] > 0).sum() < 2:
+        warn("The held-out rows are all of one class, so expected_ber is that class's error alone.")
     return Model(
         recipe=learned.recipe,
         expected_ber=validation.overall["ber"].item(),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_densel._columns.lookup import resolve
 from polars_densel._columns.roles import Roles
-from polars_densel._engine.frames import Frame
+from polars_densel._engine.frames import Frame, column
 from polars_densel._engine.source import Source
 from polars_densel._recipe import recipe_file
 from polars_densel._recipe.step import FittedStep, Lacking, Step
@@ -117,9 +117,19 @@ def fit_steps(
         own = step.roles.within(roles)
         for later in steps[at + 1 :]:
             own = own.preparing_for(later.roles, source.schema)
-        own = own.resolved(source.schema)
+        own = (own if whole is None else _as_far_as_they_vary(own, source)).resolved(source.schema)
         fitted.append(step.fit(source, own))
         if for_model and step.selects:
             passing = resolve(source.schema, step.roles.keep, "keep")
             roles = roles.keeping([name for name in passing if name not in own.given])
     return Recipe(tuple(fitted), roles.target), roles
+
+
+def _as_far_as_they_vary(roles: Roles, source: Source) -> Roles:
+    """A fold may hold a single group or time, and then has none to compare."""
+    groups, time = (
+        name if name and column(source.collect([name]), name).n_unique() > 1 else None
+        for name in (roles.groups, roles.time)
+    )
+    alike = {roles.groups, roles.time} - {groups, time}
+    return replace(roles, groups=groups, time=time).keeping([name for name in alike if name])

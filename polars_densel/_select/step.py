@@ -165,7 +165,8 @@ class Select(Step):
     def fitted(self, task: Task, ranking: Ranking) -> FittedSelect:
         if not ranking.table["selected"].any():
             warn(self._nothing_selected(ranking.table))
-        return FittedSelect.of(task.source.schema, ranking.table, task.roles.spared - {ATTACHED})
+        temporary = {ATTACHED}.difference(task.roles.keep)
+        return FittedSelect.of(task.source.schema, ranking.table, task.roles.spared - temporary)
 
     def _nothing_selected(self, ranking: pl.DataFrame) -> str:
         if self.k == "auto" and ranking.height:

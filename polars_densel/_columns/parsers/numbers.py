@@ -200,7 +200,7 @@ def _notation(seen: Evidence, unit: str, decimal_comma: bool | None) -> str | Do
     thousands = not_trimmed and "short whole" in examples and "long whole" not in examples
     if "triple ," in examples and not (thousands and "triple ." not in examples):
         example, mark = examples["triple ,"], "comma"
-    elif "triple ." in examples and (thousands or is_currency(unit)):
+    elif "triple ." in examples and ("short whole" in examples or is_currency(unit)):
         example, mark = examples["triple ."], "point"
     else:
         return "point"

@@ -43,8 +43,7 @@ _LONGEST = 64
 class Format(NamedTuple):
     pattern: str
     kind: str
-    """`"month"`, `"date"`, `"time"`, `"naive"` or `"zoned"`."""
-    fraction_digits: int = 0
+    """`"month"`, `"date"`, `"time"`, `"naive"`, `"zoned"` or `"unclear"`."""
 
 
 @lru_cache(maxsize=2**14)
@@ -52,6 +51,8 @@ def format_of(text: str) -> Format | None:
     """Of text without outer spaces. Polars decides whether such a day exists."""
     if len(text) > _LONGEST or (parts := _VALUE.fullmatch(text)) is None:
         return None
+    if re.fullmatch(rf"{_MONTH}-[0-9]{{2}}", text, re.IGNORECASE):
+        return Format("", "unclear")
     if month := _matching(_WHOLE_MONTHS, text):
         return Format(month, "month")
     if (date := _matching(_DATES, parts["date"]) if parts["date"] else "") is None:
@@ -66,8 +67,7 @@ def format_of(text: str) -> Format | None:
         return None if parts["zone"] or date or parts["joint"] else Format(clock, "time")
     zone = parts["zone"] or ""
     clock += re.sub("[+-].*", "%#z", zone)
-    digits = len(parts["fraction"] or ".") - 1
-    return Format(date + parts["joint"] + clock, "zoned" if zone else "naive", digits)
+    return Format(date + parts["joint"] + clock, "zoned" if zone else "naive")
 
 
 def _matching(formats: dict[str, str], text: str) -> str | None:

@@ -17,7 +17,7 @@ from polars_densel.exceptions import DataError
 _ORDERS = {"day first": ("%d", "%m"), "month first": ("%m", "%d")}
 _UNSURE_YEARS = (2040, 2069)
 """Polars puts two-digit years up to 69 in this century, where these are as likely birthdays."""
-_MICROSECOND_DIGITS = 6
+_LAST_DAY = 31
 _PROBE_ROWS = 256
 
 
@@ -36,10 +36,9 @@ class Times:
                 continue
             seen.note("fit", example, rows)
             seen.note(found.kind, example, rows)
-            seen.measure("fraction", found.fraction_digits)
             if FIRST in found.pattern:
                 seen.note("any year first" if "-%y" in found.pattern else "numeric", example, rows)
-        if seen.rows("misfit") or not present:
+        if seen.rows("misfit") or seen.rows("unclear") or not present:
             return seen
         for found, _, text in _by_format(shapes):
             for order in _ORDERS if FIRST in found.pattern else ["either"]:
@@ -52,6 +51,8 @@ class Times:
             return None
         if seen.rows("misfit"):
             return seen.stray("a date or a time")
+        if unclear := seen.examples.get("unclear"):
+            return Doubt(f"the number in {unclear!r} may be a day or a year")
         examples, kinds = seen.examples, {"month", "date", "naive", "zoned", "time"}
         failed = {o: seen.rows(f"not {o}") + seen.rows("not either") for o in _ORDERS}
         if fewest := min(failed.values()):
@@ -70,10 +71,7 @@ class Times:
             return order
         if kinds <= {"month", "date", "time"}:
             return cls(pl.Time() if "time" in kinds else pl.Date(), order)
-        is_fine = seen.maxima["fraction"] > _MICROSECOND_DIGITS
-        return cls(
-            pl.Datetime("ns" if is_fine else "us", "UTC" if "zoned" in kinds else None), order
-        )
+        return cls(pl.Datetime("us", "UTC" if "zoned" in kinds else None), order)
 
     @classmethod
     def restored(cls, dtype: pl.DataType, settings: dict[str, str]) -> Self:
@@ -95,8 +93,7 @@ class Times:
             self._check(example, name)
         result = pl.Series(dtype=self.dtype).clear(len(values))
         for found, rows, text in _by_format(shapes):
-            is_fine = isinstance(self.dtype, pl.Datetime) and self.dtype.time_unit == "ns"
-            parsed = _parsed(text, found, self.order, is_fine=is_fine)
+            parsed = _parsed(text, found, self.order)
             if parsed.has_nulls():
                 raise self._refusal(name, text.filter(parsed.is_null())[0], "Correct that value.")
             parsed = parsed.cast(self.dtype)
@@ -105,7 +102,9 @@ class Times:
 
     def _check(self, example: str, name: str) -> None:
         found, remedy = format_of(example.strip()), "Convert the column first."
-        if found is None or (found.kind == "time") != isinstance(self.dtype, pl.Time):
+        if found is None or found.kind == "unclear":
+            raise self._refusal(name, example, remedy)
+        if (found.kind == "time") != isinstance(self.dtype, pl.Time):
             raise self._refusal(name, example, remedy)
         if isinstance(self.dtype, pl.Datetime):
             if self.dtype.time_zone and found.kind != "zoned":
@@ -129,7 +128,7 @@ def _by_format(shapes: Shapes) -> list[tuple[Format, pl.Series | None, pl.Series
         text = text.str.strip_chars()
     for number, example in enumerate(shapes.examples):
         if not is_marker(example) and (found := format_of(example.strip())):
-            members[found._replace(fraction_digits=0)].append(number)
+            members[found].append(number)
     groups: list[tuple[Format, pl.Series | None, pl.Series]] = []
     for found, numbers in members.items():
         if len(numbers) == len(shapes.examples):
@@ -139,7 +138,7 @@ def _by_format(shapes: Shapes) -> list[tuple[Format, pl.Series | None, pl.Series
     return groups
 
 
-def _parsed(text: pl.Series, found: Format, order: str, *, is_fine: bool = False) -> pl.Series:
+def _parsed(text: pl.Series, found: Format, order: str) -> pl.Series:
     """Null where there is no such day or time."""
     first, second = _ORDERS.get(order, ("", ""))
     pattern = found.pattern.replace(FIRST, first).replace(SECOND, second)
@@ -151,7 +150,7 @@ def _parsed(text: pl.Series, found: Format, order: str, *, is_fine: bool = False
         return text.str.to_date(pattern, strict=False, cache=False)
     return text.str.to_datetime(
         pattern,
-        time_unit="ns" if is_fine else "us",
+        time_unit="us",
         time_zone="UTC" if found.kind == "zoned" else None,
         strict=False,
         cache=False,
@@ -169,12 +168,28 @@ def _try(seen: Evidence, text: pl.Series, found: Format, order: str) -> None:
         seen.note(f"not {order}", str(few.filter(parsed.is_null()).min()), rows)
     if "%y" in found.pattern and (unsure := parsed.dt.year().is_between(*_UNSURE_YEARS)).any():
         seen.note("century", str(few.filter(unsure).min()), 1)
+    if "%y" in found.pattern and order == "day first" and parsed.null_count() < len(parsed):
+        for part, values in (("day", parsed.dt.day()), ("year", parsed.dt.year() % 100)):
+            numbers = values.drop_nulls().to_numpy()
+            seen.measure(f"last {part}", int(numbers.max()))
+            seen.measure(f"first {part}", 100 - int(numbers.min()))
+
+
+def _years_look_like_days(seen: Evidence) -> bool:
+    """As in `24/03/25`, when the last numbers range more widely than the first."""
+    sizes = seen.maxima
+    if sizes.get("last year", 100) > _LAST_DAY:
+        return False
+    return sizes["last year"] + sizes["first year"] > sizes["last day"] + sizes["first day"]
 
 
 def _order(seen: Evidence, failed: dict[str, int], day_first: bool | None) -> str | Doubt:
     """The data decides if it can. `24-03-04` could also start with its year."""
     possible = [order for order in _ORDERS if not failed[order]]
-    if len(possible) == 1 and (day_first is not None or not seen.rows("any year first")):
+    year_first = seen.rows("any year first") or (
+        "day first" in possible and _years_look_like_days(seen)
+    )
+    if len(possible) == 1 and (day_first is not None or not year_first):
         return possible[0]
     if day_first is not None:
         return "day first" if day_first else "month first"

@@ -99,6 +99,9 @@ class DistinctValues:
             np.append(self.values, later.values), np.append(self.counts, later.counts)
         )
 
+    def never_repeats(self, _rows: float) -> bool:
+        return bool(self.counts.max(initial=0) == 1)
+
     def cuts(self, rows: float) -> Floats:
         """A value's bin is the number of cuts at or below it. The infinities have their own."""
         room = MOST_BINS - _SPECIAL_BINS - 2 * _SPIKES
@@ -161,6 +164,9 @@ class Levels:
             return Levels(None, MOST_LEVELS)
         levels = unite(self.levels, later.levels)[0]
         return Levels(levels, len(levels) + 1).bounded(MOST_LEVELS)
+
+    def never_repeats(self, rows: float) -> bool:
+        return self.levels is None or len(self.levels) == rows
 
     def bounded(self, most: int) -> Levels:
         return self if self.count <= most else Levels(None, most)

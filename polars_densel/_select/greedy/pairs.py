@@ -10,6 +10,8 @@ from polars_densel._select.greedy.residuals import TINY
 
 MOST_COLUMNS = 2000
 """The products of so many take about a second."""
+ORDERS_OF_LEVELS = 6
+"""Levels have no order, and any one that is drawn may hide what they do."""
 DIRECTIONS = 3
 """Of many classes' residuals, only the largest few principal directions are looked along."""
 _SHORTLIST = 16
@@ -25,9 +27,12 @@ class Pair(NamedTuple):
 
 
 def strongest_product(
-    ranks: Ints, residuals: Floats, weights: Floats, clusterings: Sequence[Ints]
+    ranks: Ints, owners: Ints, residuals: Floats, weights: Floats, clusterings: Sequence[Ints]
 ) -> Pair:
-    """The two columns of `ranks` whose product best predicts the weighted residuals."""
+    """The two columns of `ranks` whose product best predicts the weighted residuals.
+
+    Their `owners` must differ, as one column can be there in several orders.
+    """
     shares = (weights / weights.sum()).astype(np.float32)
     signs = _soft_signs(ranks, shares)
     sizes = np.maximum(shares @ signs**2, _FLAT)
@@ -38,6 +43,7 @@ def strongest_product(
     best = Pair(0, 0, 0.0, 0.0)
     for residual in directions.T @ residuals.T:
         products = np.triu((signs.T * residual) @ signs, 1) ** 2
+        products *= owners[:, None] != owners
         products /= sizes
         products /= sizes[:, None]
         for first in np.argsort(-products.max(1))[:_SHORTLIST]:
@@ -47,9 +53,9 @@ def strongest_product(
             sums = [np.bincount(buckets, terms) for buckets in clusterings] or [terms]
             variance = max((residual @ residual) * size, *(own @ own for own in sums))
             evidence = abs(terms.sum()) / np.sqrt(variance + TINY)
-            if first != second and evidence > best.evidence:
+            if owners[first] != owners[second] and evidence > best.evidence:
                 gain = terms.sum() ** 2 / max(size, _FLAT) / loss
-                best = Pair(int(first), int(second), float(gain), float(evidence))
+                best = Pair(int(owners[first]), int(owners[second]), float(gain), float(evidence))
     return best
 
 

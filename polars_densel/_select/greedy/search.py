@@ -166,16 +166,24 @@ class Search:
         """Two columns whose product gains more than two such as the rival, if there are any."""
         table, among = self._table, stage.candidates[: pairs.MOST_COLUMNS]
         rows = some_rows(table, list(self._merits) or [rival.column])
+        levels = among[~table.ordered[among] & (self._scales.used[among] > 2)]
+        levels = levels[: pairs.MOST_COLUMNS // pairs.ORDERS_OF_LEVELS]
+        parts = [among, *[levels] * (pairs.ORDERS_OF_LEVELS - 1)]
+        ranks = [ranks_of(table.bins, self._scales, own, rows, at) for at, own in enumerate(parts)]
+        owners = np.concatenate(parts)
         pair = pairs.strongest_product(
-            ranks_of(table.bins, self._scales, among, rows),
+            np.hstack(ranks),
+            owners,
             stage.residuals.statistics[rows, :-2],
             table.weights[rows],
             [buckets[rows] for buckets in table.clusterings],
         )
-        if pair.evidence <= chance.critical_sds(pairs.DIRECTIONS * len(among) ** 2):
+        if pair.evidence <= chance.critical_sds(pairs.DIRECTIONS * len(owners) ** 2):
             return []
-        first = self._choice(stage, among[pair.first], stage.gains[pair.first], True)
-        second = self._choice(stage, among[pair.second], pair.gain, True)
+        first = self._choice(
+            stage, pair.first, stage.gains[stage.candidates == pair.first][0], True
+        )
+        second = self._choice(stage, pair.second, pair.gain, True)
         if second.gain <= 2 * rival.gain:
             return []
         return [first._replace(partner=second.column), second._replace(partner=first.column)]

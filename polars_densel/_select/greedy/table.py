@@ -17,7 +17,7 @@ from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import Sample, Sampling, telling_columns
 from polars_densel._columns.weights import read_weights
 from polars_densel._density.buckets import clusterings_of
-from polars_densel._density.repeats import copies_by_class
+from polars_densel._density.repeats import KEY_COLUMNS, PROBE_ROWS, are_copied, copies_by_class
 from polars_densel._density.task import Task
 from polars_densel._engine.frames import column, only
 from polars_densel._engine.hash_kernels import position_keys
@@ -31,8 +31,6 @@ _BYTES_PER_ROW, _BYTES_PER_ROW_AND_CLASS = 64, 24
 """Beside its bins, a row has weights and places in trees, and chances and residuals by class."""
 _LEVELS_TIMES_CLASSES = 2**20
 """Bounds the sums that are kept for one text column."""
-_PROBE_ROWS, _KEY_COLUMNS = 2048, 3
-"""Enough to notice copies of rows, and to choose an origin for huge numbers."""
 _BUCKETS = 32
 """Enough groups to estimate a variance from."""
 
@@ -60,12 +58,17 @@ class Table:
     @classmethod
     def of(cls, task: Task) -> Table:
         names, roles = sorted([*task.features, *task.roles.given_names]), task.roles
-        probe, plans = _plan(task.source, names, roles)
+        probe, plans, ids = _plan(task.source, names, roles)
         probe.classes.check(is_part=task.is_part)
-        copied = (
-            roles.groups is None and roles.time is None and copies_by_class(probe, names).max() > 1
-        )
-        parts = _read(task.source, names, plans, probe, hashed=copied)
+        # Copies of a row are often numbered afresh.
+        shared, copied = [name for name in names if name not in ids], False
+        if roles.groups is None and roles.time is None and shared:
+            copied = (
+                are_copied(task.source, shared, roles)
+                if ids.intersection(probe.sampling.key_columns)
+                else copies_by_class(probe, shared).max() > 1
+            )
+        parts = _read(task.source, names, plans, probe, shared if copied else [])
         context = pl.concat(part.context for part in parts)
         bins = _joined([part.bins for part in parts])
         codes, (weights, _, counts) = probe.classes.codes(context), read_weights(context, roles)
@@ -95,10 +98,12 @@ def _joined(parts: list[Ints]) -> Ints:
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
-def _plan(source: Source, names: list[str], roles: Roles) -> tuple[Sample, list[Ranges | Levels]]:
-    """One pass; and another for any numbers so large that they need an origin."""
+def _plan(
+    source: Source, names: list[str], roles: Roles
+) -> tuple[Sample, list[Ranges | Levels], set[str]]:
+    """A sample, the bins and the ID columns. Numbers that need an origin cost a second pass."""
     schema = source.schema
-    sampling = Sampling(roles, telling_columns(schema, names, _KEY_COLUMNS), _PROBE_ROWS, 0)
+    sampling = Sampling(roles, telling_columns(schema, names, KEY_COLUMNS), PROBE_ROWS, 0)
     origins = dict.fromkeys(names, 0)
 
     def summarise(batch: Batch) -> Each[Any]:
@@ -123,12 +128,18 @@ def _plan(source: Source, names: list[str], roles: Roles) -> tuple[Sample, list[
         _, *sketches = source.reduce([*names, *roles.context], summarise)
     total = probe.classes.counts.sum()
     most_levels = _LEVELS_TIMES_CLASSES // max(len(probe.classes), 1)
-    return probe, [
+    ids = {
+        name
+        for name, sketch in zip(names, sketches, strict=True)
+        if not schema[name].is_float() and sketch.never_repeats(total)
+    }
+    plans: list[Ranges | Levels] = [
         sketch.bounded(most_levels)
         if isinstance(sketch, Levels)
         else Ranges(origins[name], sketch.cuts(total))
         for name, sketch in zip(names, sketches, strict=True)
     ]
+    return probe, plans, ids
 
 
 def _taking_part(rows: pl.DataFrame, classes: Classes, roles: Roles) -> Bools:
@@ -147,8 +158,7 @@ def _read(
     names: list[str],
     plans: Sequence[Ranges | Levels],
     probe: Sample,
-    *,
-    hashed: bool,
+    copied_in: list[str],
 ) -> Chunks[_Part]:
     """Past the budget, large classes are thinned at random: by the rows' values, if they vary."""
     classes, roles = probe.classes, probe.sampling.roles
@@ -156,18 +166,20 @@ def _read(
     row_bytes = len(plans) * dtype.itemsize
     room = BUDGET_BYTES // (row_bytes + _BYTES_PER_ROW + _BYTES_PER_ROW_AND_CLASS * len(classes))
     shares = np.append(probe.sampling._replace(rows=room).quota(classes.rows) / classes.rows, 0)
-    by_value = not any(probe.crowded()) or hashed
+    by_value = not any(probe.crowded()) or bool(copied_in)
 
     def summarise(batch: Batch) -> Chunks[_Part]:
         rows, kept = batch.rows, _taking_part(batch.rows, classes, roles)
         if shares[:-1].min() < 1:
             positions = np.arange(batch.start, batch.start + rows.height)
-            keys = row_hashes(rows, names) if by_value else position_keys(positions)
+            keys = row_hashes(rows, copied_in or names) if by_value else position_keys(positions)
             kept &= keys / 2.0**64 <= shares[classes.codes(rows)]
         rows = rows if kept.all() else rows.filter(pl.Series(kept))
         bins = np.empty((len(names), rows.height), dtype)
         in_parallel(lambda at: plans[at].fill(column(rows, names[at]), bins[at]), range(len(names)))
-        hashes = row_hashes(rows, [*names, classes.target]) if hashed else np.empty(0, np.uint64)
+        hashes = (
+            row_hashes(rows, [*copied_in, classes.target]) if copied_in else np.empty(0, np.uint64)
+        )
         return Chunks([_Part(bins, only(rows, roles.context), hashes)])
 
     return source.reduce([*names, *roles.context], summarise, last=True)
