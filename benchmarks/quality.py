@@ -17,7 +17,8 @@ from sklearn.model_selection import train_test_split
 import polars_densel as dn
 
 SMALL_SIZES = (200, 350, 500)
-NAMES = ["densel", *peers.SELECTORS]
+LEAST_BER = 0.001
+"""A perfect score counts as this, so that it has a ratio."""
 
 
 def densel(frame):
@@ -27,7 +28,7 @@ def densel(frame):
     return [order[:count] for count in peers.COUNTS]
 
 
-def one_split(frame, train_size, seed, cache):
+def one_split(frame, train_size, seed, cache, rivals):
     """The BER by selector, count and judge."""
     warnings.simplefilter("ignore")
     values, labels, text = peers.arrays(frame)
@@ -36,7 +37,7 @@ def one_split(frame, train_size, seed, cache):
     )
     choose, judge = (Memory(cache, verbose=0).cache(job) for job in (peers.choose, peers.errors))
     chosen = [densel(frame[train])]
-    chosen += [choose(name, values[train], labels[train], text, seed) for name in NAMES[1:]]
+    chosen += [choose(name, values[train], labels[train], text, seed) for name in rivals]
     return [
         [judge(values[:, at], labels, text[at], train, test, seed) for at in map(np.sort, counts)]
         for counts in chosen
@@ -48,20 +49,20 @@ def compare(groups, sizes, options):
     errors = {}
     for name, frame in tables.items():
         splits = [
-            delayed(one_split)(frame, size, options.seed + at, options.cache)
+            delayed(one_split)(frame, size, options.seed + at, options.cache, options.peers)
             for at, size in enumerate(sizes)
         ]
-        errors[name] = np.mean(Parallel(options.jobs)(splits), axis=0)
+        errors[name] = np.mean(Parallel(options.jobs)(splits), axis=0).clip(LEAST_BER)
     for judge_at, judge in enumerate(peers.JUDGES):
         print(f"Judged by {judge}:\n")
-        measure.print_header("Table", "k", *NAMES)
+        measure.print_header("Table", "k", "densel", *options.peers)
         for at, count in enumerate(peers.COUNTS):
             for name, rates in errors.items():
                 row = rates[:, at, judge_at].round(4)
                 cells = [f"**{rate:.4f}**" if rate == row.min() else f"{rate:.4f}" for rate in row]
                 measure.print_row(name, count, *cells)
         print()
-        measure.print_header("Our BER over theirs", "k", *NAMES[1:])
+        measure.print_header("Our BER over theirs", "k", *options.peers)
         for group, names in groups.items():
             rates = np.array([errors[name][..., judge_at] for name in names])
             logs = np.log(rates[:, :1] / rates[:, 1:])
@@ -79,6 +80,7 @@ def main():
     parser.add_argument("--splits", type=int, default=6)
     parser.add_argument("--seed", type=int, default=100, help="of the first split")
     parser.add_argument("--cache", help="a folder that keeps the peers' choices and the verdicts")
+    parser.add_argument("--peers", nargs="+", default=list(peers.SELECTORS))
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     measure.describe_machine("scikit-learn", "lightgbm", "mrmr-selection")
