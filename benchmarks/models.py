@@ -11,6 +11,7 @@ import inputs
 import measure
 import numpy as np
 import polars as pl
+from sklearn.model_selection import StratifiedKFold
 
 import polars_densel as dn
 from polars_densel import estimators
@@ -34,7 +35,10 @@ def noise(seed):
 def improvement(frame, seed):
     """The weakest class's error and the BER on the validation rows, before and after."""
     train, valid = frame.densel.split("target", seed=seed)
-    small = train.densel.train("target", steps=[dn.Select(k=5)], seed=seed)
+    shuffled = StratifiedKFold(3, shuffle=True, random_state=seed)
+    small = train.densel.train(
+        "target", steps=[dn.Select(k=5)], estimator="forest", folds=shuffled, seed=seed
+    )
     better = train.densel.improve(small)
     focus = pl.col("class") == better.changes.filter("focus")["class"].item()
     tables = [
@@ -71,7 +75,9 @@ def overhead():
     features, labels = frame.drop("target"), frame["target"]
     array = features.to_numpy(order="c")
     binned = features[:, :20].densel.discretize_quantiles()
-    forest = frame.head(5000).densel.train("target", steps=[dn.Clean(), dn.Select(k=10)])
+    forest = frame.head(5000).densel.train(
+        "target", steps=[dn.Clean(), dn.Select(k=10)], estimator="forest"
+    )
     tree = frame.head(5000).densel.train("target", steps=[dn.Select(k=10)], estimator="tree")
     selector = estimators.DensitySelector()
 

@@ -163,7 +163,10 @@ def extra_memory(call, table, peer, data):
     def prepare(rows):
         return PEERS[peer](rows)[0] if peer else lambda: CALLS[call](rows)
 
-    prepare(frame.gather_every(frame.height // 499).cast({pl.selectors.enum(): pl.String}))()
+    few = frame.gather_every(frame.height // 499)
+    if "classes" in table:  # a few rows of very many classes would be refused
+        few = few.with_columns(pl.col("target") % 26)
+    prepare(few.cast({pl.selectors.enum(): pl.String}))()
     before, peak = measure.peak_megabytes(prepare(frame))
     return peak - before
 
