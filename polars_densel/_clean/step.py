@@ -69,10 +69,10 @@ class Clean(Step):
         return self.decide(source, examine(source, self.conventions)[0], roles)
 
     def decide(self, source: Source, findings: dict[str, Finding], roles: Roles) -> FittedClean:
-        spared = untouched(roles)
+        spared, needed = untouched(roles), roles.spared
         findings = {name: found for name, found in findings.items() if name not in spared}
         dropped = {name: why for name, found in findings.items() if (why := self._objection(found))}
-        dropped = {name: why for name, why in dropped.items() if name not in roles.spared}
+        dropped = {name: why for name, why in dropped.items() if name not in needed}
         sparse = {name: findings[name] for name in dropped if self._is_sparse(findings[name])}
         reprieves = _reprieves(source, sparse, roles)
         dropped = {name: why for name, why in dropped.items() if name not in reprieves}
@@ -114,13 +114,11 @@ def _reprieves(source: Source, sparse: dict[str, Finding], roles: Roles) -> dict
     sparse = {name: found for name, found in sparse.items() if found.missing < found.rows}
     if roles.target is None or not sparse:
         return {}
-    others = {
-        name: ""
-        for name in source.schema
-        if name not in sparse and name not in replace(roles, time=None).context
-    }
+    roles = replace(roles, time=None, given=(), keep=())
+    wanted = {*sparse, *roles.context}
+    others = {name: "" for name in source.schema if name not in wanted}
     read = source.then(FittedClean.of(source.schema, sparse, others, roles.context))
-    task = Task.of(read, replace(roles, time=None, given=(), keep=()), None, "robust")
+    task = Task.of(read, roles, None, "robust")
     # Cleaning needs no classes; a step that does will say what is wrong with the target.
     with silenced(), suppress(TargetError, LimitError):
         scores = Scores.of(task)

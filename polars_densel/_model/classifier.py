@@ -17,7 +17,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from polars_densel._arrays import Array, Floats, Ints
 from polars_densel._columns.classes import Classes
-from polars_densel._columns.kinds import is_text
 from polars_densel._columns.levels import factorize_classes
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import read_weights
@@ -182,11 +181,9 @@ def _weighting(estimator: Any, weights: Floats) -> dict[str, Floats]:
 
 def _as_taught(labels: pl.Series, template: Any) -> Array:
     """The labels themselves where the estimator can take them, or names them; else 0, 1, 2, ..."""
-    numbers = labels.cast(pl.String) if is_text(labels.dtype) else labels
-    if labels.dtype.is_numeric() and (labels == numbers.cast(pl.Int64, strict=False)).all(
-        ignore_nulls=False
-    ):
-        plain = labels.cast(pl.Int64).to_numpy()
+    whole = labels.cast(pl.Int64, strict=False) if labels.dtype.is_numeric() else None
+    if whole is not None and (labels == whole).all(ignore_nulls=False):
+        plain = whole.to_numpy()
     else:
         plain = np.array([label if isinstance(label, bool) else str(label) for label in labels])
     options = template.get_params()

@@ -205,9 +205,8 @@ def _by_splitter(splitter: Any, rows: pl.DataFrame, codes: Ints, roles: Roles) -
         pairs = [Fold(order[train], order[test]) for train, test in splits]
     except ValueError as error:
         raise OptionError(f"folds={splitter!r} cannot split these rows: {error}") from None
-    if groups is None and sum(len(fold.test) for fold in pairs) > len(
-        set().union(*(fold.test.tolist() for fold in pairs))
-    ):
+    tested = [row for fold in pairs for row in fold.test.tolist()]
+    if groups is None and len(tested) > len(set(tested)):
         groups = np.arange(len(codes))  # a row that is tested twice is still one row
     return _Plan(pairs, f"drawn by {type(splitter).__name__}, as asked", groups)
 
