@@ -190,3 +190,11 @@ def test_the_selector_takes_groups(random):
     )
     selector = DensitySelector().fit(values, patient % 2, groups=patient)
     assert selector.get_support(indices=True).tolist() == [0]
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_text_that_is_far_more_often_missing_in_one_class_is_beyond_chance(classes):
+    random, y = np.random.default_rng(0), np.arange(4000) % classes
+    filled = pl.Series(random.random(4000) < np.where(y == 0, 0.7, 0.1))
+    frame = pl.DataFrame({"x": random.choice(list("abc"), 4000), "y": y})
+    assert frame.with_columns(pl.when(filled).then("x")).densel.rank("y")["p_value"][0] < 1e-50

@@ -78,7 +78,8 @@ def weigh_evidence(
     lone = _LONE_ROW_AND_COPIES if copied else _LONE_ROW
     least = _WORTH_TESTING if ordered else -np.inf
     for kind, binned in enumerate([(broad, broad_squares), (rows, squares)], 2):
-        open_questions = tails[:, :kind].min(1) > _SETTLED
+        # Categories are judged by the last test alone, so the others can settle nothing.
+        open_questions = (tails[:, :kind].min(1) > _SETTLED) | (not ordered)
         statistic, freedom = share_tests(*binned, open_questions, lone, least)
         found = np.ones(statistic.shape)
         found[statistic > 0] = chdtrc(freedom[statistic > 0], statistic[statistic > 0])
