@@ -90,14 +90,20 @@ def speed(options):
     frame = inputs.weak_drivers(1_000_000, 20, interaction=1)
     frame.head(500).densel.train("target", steps=[dn.Select(k=2)])  # loads the kernels
     arrays = inputs.arrays(frame)
-    model, ours = timed(lambda: frame.densel.train("target"))
+    large, ours = timed(lambda: frame.densel.train("target"))
     theirs = timed(lambda: LGBMClassifier(verbose=-1).fit(*arrays))[1]
-    name = f"`train` on 1M x 20 ({len(pickle.dumps(model)) / 1e6:.1f} MB), and a LightGBM fit, s"
+    name = f"`train` on 1M x 20 ({len(pickle.dumps(large)) / 1e6:.1f} MB), and a LightGBM fit, s"
     measure.print_row(name, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.1f} fits")
-    ours = timed(lambda: frame.densel.predict(model))[1]
-    theirs = measure.in_new_process(as_released, options.released, [(frame[:20_000], frame)])[0][1]
-    name = "`predict` on those rows, and 0.1.0's forest of just 20,000 of them, s"
-    measure.print_row(name, f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}x")
+    # 0.1.0's forest of all the rows would not fit in memory.
+    for rows in (20_000, 70_000):
+        model = frame[:rows].densel.train("target")
+        ours = timed(lambda: frame.densel.predict(model))[1]  # noqa: B023
+        theirs = measure.in_new_process(as_released, options.released, [(frame[:rows], frame)])
+        name = f"`predict` on those rows, here and in 0.1.0, after training on {rows:,}, s"
+        measure.print_row(name, f"{ours:.1f}", f"{theirs[0][1]:.1f}", f"{theirs[0][1] / ours:.1f}x")
+    ours = timed(lambda: frame.densel.predict(large))[1]
+    name = "The same, but ours trained on all 1M, s"
+    measure.print_row(name, f"{ours:.1f}", f"{theirs[0][1]:.1f}", f"{theirs[0][1] / ours:.1f}x")
 
     whole = inputs.weak_drivers(600_000, 200)
     train, test = whole[:400_000], whole[400_000:]

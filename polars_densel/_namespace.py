@@ -15,9 +15,8 @@ from polars_densel._bins.step import Discretize
 from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_count, check_number, check_seed
-from polars_densel._columns.roles import Roles
-from polars_densel._columns.weights import Weights, attach_weights, made_from
-from polars_densel._density.scores import Scores
+from polars_densel._columns.roles import Roles, TargetKind
+from polars_densel._columns.weights import Weights, attach_weights
 from polars_densel._density.tables import (
     density_schema,
     density_table,
@@ -41,6 +40,9 @@ from polars_densel._model.arrays import to_arrays
 from polars_densel._model.model import Model, Prediction, check_model, check_probabilities
 from polars_densel._model.procedure import Procedure
 from polars_densel._model.split import Split
+from polars_densel._questions.audit import AUDIT_SCHEMA, audit_table
+from polars_densel._questions.drift import DRIFT_SCHEMA, check_old, drift_of
+from polars_densel._questions.rates import BINS, MAX_BINS, rate_schema, rate_table
 from polars_densel._recipe.recipe import Recipe, fit_recipe
 from polars_densel._recipe.step import Step
 from polars_densel._select.ranking import ranking_schema
@@ -103,6 +105,7 @@ class DenselNamespace(Generic[Frame]):
         groups: str | None = None,
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
     ) -> Frame:
         """Keep the columns that separate the classes, and those with a role, in the frame's order.
 
@@ -122,6 +125,7 @@ class DenselNamespace(Generic[Frame]):
             groups=groups,
             time=time,
             given=given,
+            task=task,
         )
         return _run(request.frame, request.step, request.call)
 
@@ -161,12 +165,13 @@ class DenselNamespace(Generic[Frame]):
         groups: str | None = None,
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
     ) -> Recipe:
         """Learn the steps, each from the output of the one before. Reads the data at once.
 
         No step alters the target or uses it as a feature. Every step inherits the other roles.
         """
-        roles = Roles(target, weights, counts, groups, time, entries_of(given))
+        roles = Roles(target, weights, counts, groups, time, entries_of(given), task=task)
         return fit_recipe(LocalSource(self._frame), steps, roles)
 
     def apply(self, recipe: Recipe) -> Frame:
@@ -201,6 +206,7 @@ class DenselNamespace(Generic[Frame]):
         groups: str | None = None,
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
     ) -> Frame:
         """Each class's distribution: `feature`, `class`, `x`, `density` and `mass`.
 
@@ -217,8 +223,9 @@ class DenselNamespace(Generic[Frame]):
             groups=groups,
             time=time,
             given=given,
+            task=task,
         )
-        return _scored(request.describing_all(), _detailed(density_table), density_schema)
+        return _scored(request.describing_all(), density_table, density_schema)
 
     def area_ratios(
         self,
@@ -231,6 +238,7 @@ class DenselNamespace(Generic[Frame]):
         groups: str | None = None,
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
     ) -> Frame:
         """The area between two classes' densities, from 0 (alike) to 2 (no overlap).
 
@@ -247,8 +255,9 @@ class DenselNamespace(Generic[Frame]):
             groups=groups,
             time=time,
             given=given,
+            task=task,
         )
-        return _scored(request.describing_all(), _detailed(ratio_table), ratio_schema)
+        return _scored(request.describing_all(), ratio_table, ratio_schema)
 
     def rank(
         self, target: str, *, k: Count = None, weights: Weights = None, **options: Any
@@ -274,6 +283,7 @@ class DenselNamespace(Generic[Frame]):
         groups: str | None = None,
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
     ) -> Frame:
         """Each `class` against the rest, best `feature` first: `ratio`, `auc` and `q_value`.
 
@@ -289,8 +299,9 @@ class DenselNamespace(Generic[Frame]):
             groups=groups,
             time=time,
             given=given,
+            task=task,
         )
-        return _scored(request, _detailed(marker_table), marker_schema)
+        return _scored(request, marker_table, marker_schema)
 
     def stability(
         self,
@@ -314,6 +325,87 @@ class DenselNamespace(Generic[Frame]):
             request,
             lambda task: stability_table(task, request.step, resamples, seed),
             lambda _: STABILITY_SCHEMA,
+        )
+
+    def rates(
+        self,
+        target: str,
+        *,
+        columns: Columns | None = None,
+        bins: int = BINS,
+        weights: Weights = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
+        task: TargetKind = None,
+    ) -> Frame:
+        """The `rate` of each `class` in each `bin` or level of each `feature`.
+
+        `n` is the rows in the bin, `low` to `high` a 95% interval, and `lift` the rate over the
+        class's average. Numbers get up to `bins` bins of about equally many rows.
+        """
+        check_count("bins", bins, 2, MAX_BINS)
+        request = Request.of(
+            self._frame,
+            target,
+            weights,
+            columns=columns,
+            counts=counts,
+            groups=groups,
+            time=time,
+            task=task,
+        )
+        return _scored(request.describing_all(), partial(rate_table, bins=bins), rate_schema)
+
+    def audit(
+        self,
+        target: str,
+        *,
+        columns: Columns | None = None,
+        weights: Weights = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        time: str | None = None,
+        task: TargetKind = None,
+    ) -> Frame:
+        """Each `column` that probably leaks the target, with its `problem` and a `detail`.
+
+        It finds a column that is filled or varies for one class only, one that nearly defines the
+        target, and a clock or ID along which the classes come in stretches. Text is read as
+        `clean` reads it, and nothing is dropped first.
+        """
+        request = Request.of(
+            self._frame,
+            target,
+            weights,
+            columns=columns,
+            counts=counts,
+            groups=groups,
+            time=time,
+            task=task,
+        )
+        return _scored(request.describing_all(), audit_table, lambda _: AUDIT_SCHEMA)
+
+    def drift(
+        self,
+        old: pl.DataFrame | pl.LazyFrame,
+        *,
+        columns: Columns | None = None,
+        weights: str | None = None,
+        counts: str | None = None,
+        groups: str | None = None,
+    ) -> Frame:
+        """What has moved since the `old` table, most first.
+
+        For each `column`: `ratio`, `score` and `q_value` as in `rank`, `missing_before`,
+        `missing_after` and `new_levels`. A column that one table lacks is missing in all its rows.
+        """
+        check_old(old)
+        roles, old = Roles(weights=weights, counts=counts, groups=groups), old.clone()
+        return tabulate(
+            self._frame,
+            lambda new: drift_of(new, old, columns, roles).table,
+            lambda _: DRIFT_SCHEMA,
         )
 
     def burt(self, columns: Columns | None = None) -> Frame:
@@ -402,17 +494,19 @@ class DenselNamespace(Generic[Frame]):
         test_size: float = 0.3,
         groups: str | None = None,
         time: str | None = None,
+        task: TargetKind = None,
         seed: int = 0,
     ) -> tuple[Frame, Frame]:
         """A training and a test part, each class shared alike, rows in their order.
 
         Which part a row goes to depends on the seed and on the rows' values, not on their order.
         With `groups`, every group falls wholly in one part. With `time`, the latest rows are for
-        testing, or the groups that start latest.
+        testing, or the groups that start latest. A numeric target is shared by its tenths.
         """
         check_number("test_size", test_size, 0.001, 0.999)
         check_seed(seed)
-        return Split(Roles(target, groups=groups, time=time), test_size, seed).parts(self._frame)
+        roles = Roles(target, groups=groups, time=time, task=task)
+        return Split(roles, test_size, seed).parts(self._frame)
 
     def to_arrays(self, target: str) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
         """`X` (Float64; NaN where missing, codes for an Enum) and `y`. Reads the data at once."""
@@ -432,6 +526,7 @@ class DenselNamespace(Generic[Frame]):
         groups: str | None = None,
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
         seed: int = 0,
     ) -> Model:
         """Fit the steps and a classifier, and cross-validate the two. Reads the data at once.
@@ -440,7 +535,8 @@ class DenselNamespace(Generic[Frame]):
         ----------
         estimator
             `"boosting"`, `"forest"` and `"tree"` give calibrated probabilities, and predict for a
-            low BER. `"auto"` takes the better of the first two, or boosting above 20,000 rows.
+            low BER. `"auto"` takes the best of boosting and the forest, with its best cuts or
+            random ones; above 20,000 rows it takes boosting.
             Any scikit-learn classifier is cloned, and its answers are left as they are.
         tune
             Pick a forest's `max_features`, or the size of boosted trees; see `Model.tuning`.
@@ -449,15 +545,14 @@ class DenselNamespace(Generic[Frame]):
         weights, counts, groups, time, given
             As for `Select`, and the steps inherit them. Groups stay whole in validation, and with
             `time` it tests on later rows. Only `given` columns are features.
+        task
+            `"classes"` for over 20 codes that would pass for a number, which is refused.
         """
         from polars_densel._model.defaults import check_estimator
         from polars_densel._model.train import train
 
-        frame, name = attach_weights(self._frame, weights)
-        call = Roles(
-            target, name, counts, groups, time, entries_of(given), tuple(made_from(weights))
-        )
-        procedure = Procedure.of(call, steps, seed, folds, weights)
+        call = Roles(target, None, counts, groups, time, entries_of(given), task=task)
+        frame, procedure = Procedure.of(self._frame, call, steps, seed, folds, weights)
         return train(LocalSource(frame), procedure, check_estimator(estimator), tune=tune)
 
     def predict(
@@ -479,6 +574,7 @@ class DenselNamespace(Generic[Frame]):
         groups: str | None = None,
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
         seed: int = 0,
     ) -> Frame:
         """`fold`, the target and `predicted` for each row, with every step refitted in each fold.
@@ -489,14 +585,9 @@ class DenselNamespace(Generic[Frame]):
         from polars_densel._model.defaults import check_estimator
         from polars_densel._model.out_of_fold import out_of_fold_schema, out_of_fold_table
 
-        frame, name = attach_weights(self._frame, weights)
-        call = Roles(
-            target, name, counts, groups, time, entries_of(given), tuple(made_from(weights))
-        )
-        procedure, estimator = (
-            Procedure.of(call, steps, seed, folds, weights),
-            check_estimator(estimator),
-        )
+        call = Roles(target, None, counts, groups, time, entries_of(given), task=task)
+        frame, procedure = Procedure.of(self._frame, call, steps, seed, folds, weights)
+        estimator = check_estimator(estimator)
         if probabilities:
             check_probabilities(estimator)
         return tabulate(
@@ -540,8 +631,9 @@ class DenselNamespace(Generic[Frame]):
     ) -> Path:
         """Write one HTML page that opens offline. Reads the data at once; needs the `plot` extra.
 
-        The frame is cleaned and ranked with the options of `select`. With a `model`, the page adds
-        its confusion statistics.
+        It says which columns matter and which way, and what looks like a leak. The frame is cleaned
+        and ranked with the options of `select`. With a `model`, it explains that model's columns,
+        and says how good it is.
         """
         from polars_densel._report import write_report
 
@@ -581,7 +673,3 @@ def _scored(
         lambda source: compute(request.task(source)),
         lambda schema: schema_for_labels(request.label_type(schema)),
     )
-
-
-def _detailed(tabulated: Callable[[Scores], pl.DataFrame]) -> Callable[[Task], pl.DataFrame]:
-    return lambda task: tabulated(Scores.of(task, details=True))

@@ -25,7 +25,7 @@ from polars_densel._columns.kinds import is_scalar
 from polars_densel._columns.levels import as_labels
 from polars_densel._columns.lookup import Columns, entries_of, resolve
 from polars_densel._columns.numbers import as_floats
-from polars_densel._columns.roles import Roles
+from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.weights import are_counts
 from polars_densel._engine.frames import named, only, unused_name
 from polars_densel._engine.plans import apply_lazily
@@ -205,6 +205,7 @@ class DensitySelector(_Filter):
         density: Density = "robust",
         time: str | None = None,
         given: Columns = (),
+        task: TargetKind = None,
     ) -> None:
         self.threshold = threshold
         self.k = k
@@ -214,6 +215,7 @@ class DensitySelector(_Filter):
         self.density = density
         self.time = time
         self.given = given
+        self.task = task
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -221,7 +223,7 @@ class DensitySelector(_Filter):
         return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose columns of `X` that separate the classes `y`.
+        """Choose columns of `X` that separate the classes of `y`, or its low and high values.
 
         As elsewhere in scikit-learn, whole numbers in `sample_weight` stand for repeated rows.
         `groups` gives each row's subject.
@@ -243,7 +245,7 @@ class DensitySelector(_Filter):
         call = Roles(
             names["target"], names.get("weights"), names.get("counts"), names.get("groups")
         )
-        task = step.task(source, step.roles.within(call).resolved(source.schema))
+        task = step.task_for(source, step.roles.within(call).resolved(source.schema))
         ranking = step.rank(task)
         found = ranking.table.select("feature", "score", "p_value").rows_by_key(
             "feature", unique=True

@@ -68,6 +68,10 @@ class SurplusWarning(DenselWarning):
     """Some columns were chosen only to make up `k`."""
 
 
+class LeakWarning(DenselWarning):
+    """A model uses a column that probably gives the target away."""
+
+
 _silent: ContextVar[tuple[type[DenselWarning], ...]] = ContextVar("silent", default=())
 
 

@@ -6,9 +6,14 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import pytest
 
 import polars_densel as dn
 from polars_densel._engine import source
+
+separable_on_purpose = pytest.mark.filterwarnings(
+    "ignore:The model may be using a leak:polars_densel.exceptions.LeakWarning"
+)
 
 
 def small_batches(rows):

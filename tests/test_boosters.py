@@ -7,8 +7,11 @@ import os
 import numpy as np
 import polars as pl
 import pytest
+from support import separable_on_purpose
 
 import polars_densel  # noqa: F401
+
+pytestmark = separable_on_purpose
 
 MAKERS = {
     "lightgbm": lambda module: module.LGBMClassifier(n_estimators=20, verbose=-1),

@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
-from support import unwarned
+from support import separable_on_purpose, unwarned
 
 import polars_densel as dn
 from polars_densel._columns.parsers.shapes import Shapes
+
+pytestmark = separable_on_purpose
 
 SPRING = [dt.date(2023, 4, 5), dt.date(2023, 4, 28)]
 MORNING = dt.datetime(2023, 4, 28, 9, 5)

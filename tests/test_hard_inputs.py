@@ -139,7 +139,7 @@ def test_classes_keep_their_type(on, labels):
     [
         (pl.lit("a"), dn.TargetError, "only one class, 'a'. At least two"),
         (pl.lit(None), dn.TargetError, "missing in every row"),
-        (pl.col("signal"), dn.TargetError, "looks continuous.*discretize_quantiles"),
+        (pl.int_range(pl.len()), dn.TargetError, 'like an ID.*task="number"'),
         (pl.int_range(pl.len()).cast(pl.String), dn.TargetError, "like an ID"),
     ],
 )

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from scipy.stats import norm
 
-from polars_densel._select.greedy import additive, bins, halves, main_effects, ranks, trees
+from polars_densel._select.greedy import bins, halves, losses, main_effects, ranks, trees
 from polars_densel._select.greedy.confusion import _add_falls
 from polars_densel._select.greedy.residuals import Residuals
 from polars_densel._select.greedy.scales import Scales
@@ -120,7 +120,7 @@ def test_updating_chances_and_the_confusion_that_it_ends(seed):
         falls, np.eye(CLASSES)[table.codes].T * table.weights @ (chances * lifts), atol=1e-3
     )
     expected = softmax(np.log(chances) + own, axis=1)
-    additive._multiply_odds(chances, table.bins[2], np.exp(logits))
+    losses._multiply_odds(chances, table.bins[2], np.exp(logits))
     assert_allclose(chances, expected, atol=1e-5)
 
 
@@ -218,17 +218,20 @@ def test_leaf_means_leave_the_unit_out(seed, clustered):
     assert_allclose(found, expected, atol=1e-5)
 
 
-@given(seeds, st.booleans())
-def test_halving_leaves(seed, clustered):
+@given(seeds, st.booleans(), st.booleans())
+def test_halving_leaves(seed, clustered, numeric):
     random = np.random.default_rng(seed)
     table, tree, *rows = grown(random, clustered)
     candidates = random.integers(4, size=(ROWS, 19)).astype(np.uint8)
     found, expected = np.zeros((2, ROWS, 19), np.float32)
-    halves.add_changes(*tree, *rows, table.codes, CLASSES, candidates, 0.37, found)
+    numbers = random.integers(-2, 3, ROWS * numeric).astype(np.float32)
+    halves.add_changes(*tree, *rows, table.codes, numbers, CLASSES, candidates, 0.37, found)
     for row, leaf, weights in others(tree, *rows):
         cuts = candidates[leaf].mean(0) + 0.37 * candidates[leaf].std(0) + 0.001
         beside = (candidates[leaf] > cuts) == (candidates[row] > cuts)
-        own = weights * (table.codes[leaf] == table.codes[row])
+        if numeric and len(set(table.codes[leaf])) == 1:  # equal codes promise equal numbers
+            continue
+        own = weights * (numbers[leaf] if numeric else table.codes[leaf] == table.codes[row])
         before = own.sum() / max(weights.sum(), 1e-9)
         expected[row] = (own @ beside + before) / (weights @ beside + 1) - before
     assert_allclose(found, expected, atol=1e-4)

@@ -29,7 +29,7 @@ for form in (pl.DataFrame.clone, pl.DataFrame.lazy):
         (frame, lambda d: d.burt(), "'id'"),
         (many, lambda d: d.mca(), "limit of 5,000"),
         (frame, lambda d: d.select("id"), "'id'"),
-        (frame, lambda d: d.area_ratios("x"), "'x'"),
+        (frame, lambda d: d.area_ratios("x", task="classes"), "'x'"),
         (frame, lambda d: d.confusion("x", "x"), "'x'"),
         (frame, lambda d: d.stability("y", groups="id"), "'id'"),
         (wide, lambda d: d.correlations(), "limit of 5,000"),

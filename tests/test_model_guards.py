@@ -6,8 +6,11 @@ import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
+from support import separable_on_purpose
 
 import polars_densel as dn
+
+pytestmark = separable_on_purpose
 
 seeds = pytest.mark.parametrize("seed", [0, 1])
 

@@ -13,8 +13,11 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
+from support import separable_on_purpose
 
 import polars_densel as dn
+
+pytestmark = separable_on_purpose
 
 SMALL_FOREST = RandomForestClassifier(25, random_state=0)
 LINEAR = make_pipeline(StandardScaler(), LogisticRegression())

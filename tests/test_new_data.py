@@ -12,10 +12,12 @@ from polars.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.pipeline import make_pipeline
-from support import labelled
+from support import labelled, separable_on_purpose
 
 import polars_densel as dn
 from polars_densel.estimators import MCA, Cleaner, DensitySelector, QuantileDiscretizer
+
+pytestmark = separable_on_purpose
 
 FIXTURES = Path(__file__).parent / "fixtures"
 STEPS = {"none": [], "clean": [dn.Clean()], "mca": [dn.MCA(n_components=1)]}

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -17,6 +18,7 @@ import polars_densel as dn
 
 CHARTS = {
     "densities": lambda plot: plot.densities("y"),
+    "rates": lambda plot: plot.rates("y"),
     "ranking": lambda plot: plot.ranking("y"),
     "pairs": lambda plot: plot.pairs("y"),
     "stability": lambda plot: plot.stability("y", resamples=2),
@@ -194,17 +196,104 @@ def test_dates_are_labelled_as_dates(normals):
 def test_point_masses_are_bars_beside_the_curves(normals):
     spiked = np.concatenate([normals[0][:500], np.zeros(400), np.full(100, np.nan)])
     chart = two_classes(spiked, normals[1]).densel.plot.densities("y")
-    bars = rows_with(chart, "value").filter(name="a")
+    bars = rows_with(chart, "value").filter(code=0)
     assert dict(bars["value", "y"].iter_rows()) == {"0": 0.4, "(missing)": 0.1}
     curve = rows_with(chart, "code").filter(pl.col("value").is_null(), code=0)
     assert curve["y"].mean() == pytest.approx(0.5, abs=0.01)
 
 
-def test_rare_categories_are_pooled():
+def test_rare_categories_are_left_out_with_a_note():
     levels = [f"level {number}" for number in range(40)]
     chart = two_classes(levels * 5, ["level 7"] * 100 + levels).densel.plot.densities("y")
-    assert {"level 7", "(29 more)"} <= set(texts(chart))
-    assert rows_with(chart, "value")["y"].sum() == pytest.approx(2, abs=1e-4)
+    rest = (28 / 40 + 28 / 140) / 2
+    note = f"not drawn: 28 rarer, with {rest:.0%} of a class on average"
+    assert {"level 7", note} <= set(texts(chart))
+    assert rows_with(chart, "value")["y"].sum() == pytest.approx(2 - 2 * rest, abs=1e-4)
+
+
+def test_counts_have_no_false_dips():
+    counts = np.random.default_rng(0).poisson([[6], [9]], (2, 20_000))
+    for curve in curves(two_classes(*counts).densel.plot.densities("y")):
+        rising, falling = np.split(curve["y"].to_numpy(), [curve["y"].arg_max()])
+        assert np.diff(rising).min() > -0.05
+        assert np.diff(falling).max() < 0.05
+
+
+def test_amounts_are_not_drawn_below_zero():
+    amounts = np.random.default_rng(0).exponential([[100], [300]], (2, 3000))
+    assert not any(
+        t.startswith("-") for t in texts(two_classes(*amounts).densel.plot.densities("y"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("unit", "pattern"),
+    [("m", r"\d\d:\d\d"), ("h", r"2020-0[67]-\d\d"), ("D", r"2020-\d\d"), ("M", r"20\d\d")],
+)
+def test_times_are_marked_at_round_moments(normals, unit, pattern):
+    step = np.timedelta64(1, unit).astype("m8[s]").astype(float) * 30e3
+    times = [
+        np.datetime64("2020-07-01T12:34:56.789") + (x * step).astype("m8[ms]") for x in normals
+    ]
+    lines = texts(two_classes(*times).densel.plot.densities("y"))
+    assert sum(bool(re.fullmatch(pattern, line)) for line in lines) >= 2
+
+
+def test_a_few_samples_are_drawn_as_dots_with_their_number(normals):
+    chart = two_classes(normals[0][:5], normals[1][:7]).densel.plot.densities("y")
+    assert rows_with(chart, "lane", "code")["code"].to_list() == [0] * 5 + [1] * 7
+    assert rows_with(chart, "y").is_empty()
+    assert {"a (n = 5)", "b (n = 7)"} <= set(texts(chart))
+
+
+def test_the_threshold_line_is_the_real_cut():
+    random = np.random.default_rng(0)
+    y = np.arange(4000) % 2
+    frame = pl.DataFrame(random.normal(np.outer(y, np.linspace(0, 0.6, 20)))).with_columns(y=y)
+    chart = frame.densel.plot.ranking("y")
+    bars, line = rows_with(chart, "score"), rows_with(chart, "at")["at"][0]
+    assert line < 0.5
+    assert bars["selected"].to_list() == (bars["score"] >= line).to_list()
+
+
+def test_many_classes_are_cut_down_and_it_says_so():
+    y = np.arange(6000) % 200
+    frame = pl.DataFrame({"x": np.random.default_rng(0).normal(y), "y": y})
+    frame = frame.with_columns(called=pl.col("y").replace(150, 3), level=(y % 7).astype(str))
+    plot = frame.with_columns(other=pl.Series(y % 5).cast(pl.String)).densel.plot
+    panels, mistakes = plot.densities("y", columns="x"), plot.confusion("y", "called")
+    assert len(curves(panels)) == 2
+    assert any(line.startswith("Of 200 classes") for line in texts(panels))
+    assert rows_with(mistakes, "count").filter(truth="150", predicted="3")["count"].item() == 30
+    assert rows_with(mistakes, "count").height == 900
+    assert "The largest 28 of 200 classes are drawn." in texts(plot.factor_map(target="y"))
+
+
+def test_the_factor_map_gives_each_column_a_colour(frame):
+    chart = frame.with_columns(pl.col("coin").cast(pl.String)).densel.plot.factor_map()
+    fills = {path.get("fill") for path in drawn(chart).findall(".//{*}path")}
+    assert rows_with(chart, "weight")["column"].n_unique() == 3
+    assert {"#332288", "#999933", "#882255"} <= fills
+
+
+def test_the_rate_chart_holds_the_rates(frame):
+    bars = rows_with(frame.densel.plot.rates("y", columns="colour", positive="b"), "low")
+    table = frame.densel.rates("y", columns="colour").filter(pl.col("class") == "b")
+    assert bars["bin"].to_list() == table["bin"].to_list()
+    np.testing.assert_allclose(bars["rate", "low", "high"], table["rate", "low", "high"], 1e-5)
+
+
+def test_the_drift_chart_draws_what_moved(frame):
+    lines = texts(frame.with_columns(pl.col("noise") + 1).densel.plot.drift(frame))
+    assert [line for line in lines if line in frame.columns] == ["noise"]
+    assert "1 of 5 columns moved beyond chance." in lines
+
+
+@pytest.mark.parametrize("name", ["densities", "ranking", "pairs", "stability", "rates"])
+def test_charts_of_a_numeric_target(frame, name):
+    lines = texts(getattr(frame.densel.plot, name)("signal"))
+    assert "colour" in lines
+    assert name in ("ranking", "stability") or any("high" in line for line in lines)
 
 
 @pytest.mark.parametrize("density", ["robust", "r"])
@@ -239,7 +328,7 @@ def test_a_class_keeps_its_colour(frame):
         frame.densel.plot.factor_map(target="y"),
         frame.filter(pl.col("y") != "a").densel.plot.densities("y", top=1),
     )
-    *whole, part = ([colour for colour, _ in legend_looks(chart)] for chart in charts)
+    *whole, part = ([colour for colour, _ in legend_looks(chart) if colour] for chart in charts)
     assert whole == [["#0072b2", "#e69f00", "#009e73"]] * 3
     assert part == whole[0][1:]
 

@@ -8,15 +8,22 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy.special import expit
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, RepeatedKFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from support import separable_on_purpose, unwarned
 
 import polars_densel as dn
+
+pytestmark = separable_on_purpose
 
 LINEAR = make_pipeline(StandardScaler(), LogisticRegression())
 
@@ -49,7 +56,12 @@ def test_probabilities_are_calibrated_and_decide_for_the_lowest_ber(estimator):
 
 def test_auto_says_what_it_chose_and_tries_only_boosting_on_a_large_table():
     model = risky(500)[0].densel.train("y")
-    kind = "forest" if isinstance(model.estimator, RandomForestClassifier) else "boosting"
+    kinds = {
+        RandomForestClassifier: "forest",
+        ExtraTreesClassifier: "forest with random cuts",
+        HistGradientBoostingClassifier: "boosting",
+    }
+    (kind,) = (name for base, name in kinds.items() if isinstance(model.estimator, base))
     assert f"{kind} was chosen over" in model.scheme
     large = risky(30_000)[0].densel.train("y")
     assert isinstance(large.estimator, HistGradientBoostingClassifier)
@@ -335,3 +347,14 @@ def test_padding_does_not_make_another_group():
     )
     train, test = frame.densel.split("y", groups="name")
     assert not set(train["shop"]) & set(test["shop"])
+
+
+def test_copies_of_a_row_do_not_teach_their_class_through_a_category():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=1200), random.random(1200) < 0.5
+    frame = pl.DataFrame(
+        {"x": x + 2 * y, "shop": random.integers(900, size=1200).astype(str), "y": y}
+    )
+    model = pl.concat([frame[:600]] * 4).densel.train("y", estimator="boosting")
+    with unwarned():
+        assert frame[600:].densel.predict(model).densel.ber("y", "predicted")["ber"][0] < 0.27

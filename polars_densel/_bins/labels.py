@@ -8,8 +8,7 @@ import polars as pl
 
 from polars_densel._arrays import Floats
 from polars_densel._bins.order_statistics import Quantiles
-
-_TICKS_A_DAY = {"ms": 864e5, "us": 864e8, "ns": 864e11}
+from polars_densel._columns.value_labels import TICKS_A_SECOND
 
 _CALENDAR_DAYS = (-719_161, 2_932_896)
 """From 1970 to the years 1 and 9999."""
@@ -32,7 +31,7 @@ def edges_and_labels(
 
 def _times(ticks: list[int], dtype: pl.DataType) -> list[str]:
     """Those that can be written as times; a sentinel may lie beyond the calendar."""
-    day = 1 if dtype == pl.Date else _TICKS_A_DAY[getattr(dtype, "time_unit", "ns")]
+    day = 1 if dtype == pl.Date else 86_400 * TICKS_A_SECOND[getattr(dtype, "time_unit", "ns")]
     known = [tick for tick in ticks if _CALENDAR_DAYS[0] <= tick / day <= _CALENDAR_DAYS[1]]
     return [str(time) for time in pl.Series(known, dtype=pl.Int64).cast(dtype)]
 

@@ -9,10 +9,18 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
+from polars_densel._columns.bands import Bands
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.labels import as_classes, tidy
-from polars_densel._columns.levels import encode, factorize_classes, mention_lookalikes, unite
-from polars_densel._columns.roles import Roles
+from polars_densel._columns.levels import (
+    encode,
+    factorize_classes,
+    mention_lookalikes,
+    present_levels,
+    unite,
+)
+from polars_densel._columns.numbers import as_floats
+from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.weights import RowWeights, read_weights
 from polars_densel._columns.wording import rows_of, suggestion
 from polars_densel._engine.frames import column
@@ -21,7 +29,16 @@ from polars_densel.exceptions import DataError, LimitError, OptionError, TargetE
 
 MAX_CLASSES = 1000
 _FEW_CLASSES = 20
-_BIN_IT = "If it is a measurement, make classes of it first, for example with discretize_quantiles."
+_PROBE_ROWS = 4 * MAX_CLASSES
+_IF_MEASURED = (
+    'If it is a measurement, store it as numbers and pass task="number", or make classes of it '
+    "with discretize_quantiles."
+)
+_FOR_A_NUMBER = (
+    "Models here are classifiers. For a number, use scikit-learn's make_pipeline("
+    "polars_densel.estimators.DensitySelector(k=10), HistGradientBoostingRegressor()). If the "
+    'values are codes, pass task="classes"; or make classes with discretize_quantiles.'
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,8 @@ class Classes:
     """By class: its rows, and how many rows they stand for."""
     unlabelled: int
     weightless: int
+    bands: Bands | None = None
+    """If the classes stand for a numeric target."""
 
     @classmethod
     def of(
@@ -43,6 +62,8 @@ class Classes:
         weightless = 0 if weights is None else int(np.count_nonzero(weights == 0))
         if weightless:  # as if they were not there, so a class made of them alone is no class
             values = values.zip_with(pl.Series(weights) > 0, values.clear(len(values)))
+        if values.dtype.is_numeric():  # spares sorting a million prices
+            _check_limit(target, present_levels(values.head(_PROBE_ROWS)))
         labels, codes = factorize_classes(values)
         _check_limit(target, labels)
         rows = np.bincount(codes, minlength=len(labels) + 1).astype(float)
@@ -68,7 +89,14 @@ class Classes:
     @cached_property
     def names(self) -> list[str]:
         """The labels as they read in a sentence."""
-        return [str(label) for label in self.labels]
+        return self.bands.words if self.bands else [str(label) for label in self.labels]
+
+    @cached_property
+    def captions(self) -> list[str]:
+        """The same, with the values that a band holds."""
+        if self.bands is None:
+            return self.names
+        return [f"{name}: {span}" for name, span in zip(self.names, self.bands.spans, strict=True)]
 
     @property
     def total_rows(self) -> int:
@@ -87,13 +115,14 @@ class Classes:
         labels = self.labels.to_list()
         if label in labels:
             return labels.index(label)
+        labels = self.names if self.bands else labels
         if tidy(str(label)) in (names := list(map(tidy, self.names))):
             return names.index(tidy(str(label)))
         raise OptionError(
             f"{option}={label!r} is not a class of {self.target!r}. {suggestion(label, labels)}"
         )
 
-    def check(self, *, is_part: bool = False) -> None:
+    def check(self, task: TargetKind = None) -> None:
         """Refuse a target that holds no classes to compare; mention what deserves a look."""
         target, labels, rows = self.target, self.labels, int(self.counts.sum())
         if not rows and self.weightless:
@@ -107,10 +136,10 @@ class Classes:
                 f"Target {target!r} has only one class, {labels[0]!r}. At least two classes are "
                 "needed: check any filter, or choose another target."
             )
-        if not is_part and looks_continuous(labels, rows):
+        if task != "classes" and looks_continuous(labels, rows):
             raise TargetError(
                 f"Target {target!r} looks continuous, or like an ID: {len(labels):,} distinct "
-                f"values in {rows:,} rows. {_BIN_IT}"
+                f"values in {rows:,} rows. {_IF_MEASURED}"
             )
         if self.unlabelled:
             warn(
@@ -126,6 +155,23 @@ def has_fractions(labels: pl.Series) -> bool:
     return labels.dtype.is_float() and not (labels == labels.floor()).all()
 
 
+def may_be_number(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or isinstance(dtype, pl.Duration)
+
+
+def is_number(labels: pl.Series) -> bool:
+    """Fractions, or many whole values that are no run of codes. Two values are always classes."""
+    if not may_be_number(labels.dtype) or len(labels) <= 2:
+        return False
+    if has_fractions(labels):
+        return True
+    return len(labels) > _FEW_CLASSES and not is_run_of_codes(as_floats(labels))
+
+
+def is_run_of_codes(distinct: Floats) -> bool:
+    return bool(distinct[0] in (0, 1) and (np.diff(distinct) == 1).all())
+
+
 def looks_continuous(labels: pl.Series, rows: int) -> bool:
     """Two of three signs: many distinct values, few rows for each, and fractions."""
     return (len(labels) > _FEW_CLASSES) + (2 * len(labels) > rows) + has_fractions(labels) >= 2
@@ -135,19 +181,37 @@ def _check_limit(target: str, labels: pl.Series) -> None:
     if len(labels) > MAX_CLASSES:
         raise LimitError(
             f"Target {target!r} looks continuous, or like an ID: it has more distinct values than "
-            f"the limit of {MAX_CLASSES:,} classes. {_BIN_IT}"
+            f"the limit of {MAX_CLASSES:,} classes. {_IF_MEASURED}"
         )
 
 
 def count_classes(source: Source, roles: Roles) -> Classes:
-    """One pass over the target and any weights. It is refused if it holds no classes to compare."""
+    """One pass over the target and any weights."""
     target = roles.target
     assert target is not None
-    classes = source.reduce(
+    return source.reduce(
         [name for name in (target, roles.weights, roles.counts) if name is not None],
         lambda batch: Classes.of(
             target, column(batch.rows, target), read_weights(batch.rows, roles)
         )[0],
     )
-    classes.check()
+
+
+def classes_to_predict(source: Source, roles: Roles) -> Classes:
+    """The same for a classifier. A few fractions, such as half stars, will do as classes."""
+    assert roles.target is not None
+    may_guess = roles.task is None and may_be_number(source.schema[roles.target])
+    refusal = TargetError(f"Target {roles.target!r} looks continuous. {_FOR_A_NUMBER}")
+    if roles.task == "number":
+        raise refusal
+    try:
+        classes = count_classes(source, roles)
+    except LimitError:
+        if may_guess:
+            raise refusal from None
+        raise
+    many = len(classes) > _FEW_CLASSES and is_number(classes.labels)
+    if may_guess and (many or looks_continuous(classes.labels, int(classes.counts.sum()))):
+        raise refusal
+    classes.check(roles.task)
     return classes

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import polars as pl
 
 from polars_densel._columns.lookup import Entries, require, require_scalar, resolve
+from polars_densel._columns.options import check_choice
 from polars_densel._engine.frames import Schema
 from polars_densel.exceptions import ColumnError
+
+TargetKind: TypeAlias = Literal["classes", "number"] | None
 
 
 @dataclass(frozen=True)
@@ -26,8 +30,11 @@ class Roles:
     time: str | None = None
     given: Entries = ()
     keep: Entries = ()
+    task: TargetKind = None
+    """What the target holds; None leaves it to be guessed."""
 
     def __post_init__(self) -> None:
+        check_task(self.task)
         for role, name in self._single.items():
             if not isinstance(name, str):
                 raise ColumnError(
@@ -65,7 +72,7 @@ class Roles:
         """A step's own roles, with those of the call where it has none."""
         replaced = [name for name in call.context if name not in self.context]
         both = Roles(given=(*self.given, *call.given), keep=(*self.keep, *call.keep))
-        both = replace(both, **(call._single | self._single))  # type: ignore[arg-type]
+        both = replace(both, task=self.task or call.task, **(call._single | self._single))  # type: ignore[arg-type]
         return both.keeping([name for name in replaced if name not in both.context])
 
     def preparing_for(self, later: Roles, schema: Schema) -> Roles:
@@ -85,10 +92,25 @@ class Roles:
                 _require_numbers(schema, name, role.title())
             else:
                 require_scalar(schema, name, role.title())
+        if self.task == "number" and self.target is not None:
+            _require_line(schema, self.target)
         given = [name for name in resolve(schema, self.given, "given") if name not in self.context]
         for name in given:
             require_scalar(schema, name, "In given=,")
         return replace(self, given=tuple(given), keep=tuple(resolve(schema, self.keep, "keep")))
+
+
+def check_task(task: object) -> None:
+    if task is not None:
+        check_choice("task", task, ("classes", "number"))
+
+
+def _require_line(schema: Schema, target: str) -> None:
+    if not (schema[target].is_numeric() or schema[target].is_temporal()):
+        raise ColumnError(
+            f'Target {target!r} has type {schema[target]}, but task="number" needs numbers. Cast '
+            "it; clean() without a target reads numbers that are stored as text."
+        )
 
 
 def _names(entries: Entries) -> list[str]:

@@ -27,3 +27,11 @@ def suggestion(wrong: object, choices: Collection[object]) -> str:
     if not choices:
         return "There are none."
     return near_miss(wrong, choices) or f"Choose from {listed(choices)}."
+
+
+def percent(share: float) -> str:
+    """With two digits that matter, and never 0% or 100% unless it is."""
+    nearest = min(share, 1 - share)
+    return (
+        f"{share:.0%}" if nearest <= 0 or nearest >= 0.095 else f"{share:.{1 + (nearest < 0.001)}%}"
+    )

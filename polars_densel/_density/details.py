@@ -9,12 +9,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats
+from polars_densel._arrays import Bools, Floats
 from polars_densel._density.area import areas, chance_level
 from polars_densel._density.comparison import Comparison
 from polars_densel._density.curves import Shape, curves
+from polars_densel._density.steps import whole_steps
 
-_MISSING = "(missing)"
+MISSING = "(missing)"
 
 
 class Detail(Protocol):
@@ -90,7 +91,7 @@ class Category(Compared):
         else:
             labels = self.levels.cast(pl.String).to_list()
         used = np.flatnonzero(shares.any(0))
-        labels.append(_MISSING)
+        labels.append(MISSING)
         return Shape(
             point_x=np.full(len(used), np.nan),
             point_levels=[labels[level] for level in used],
@@ -113,17 +114,30 @@ class Quantity(Compared):
         auc: Floats = wins / (own.sum(1) * rest.sum(1))
         return auc
 
-    def shape(self) -> Shape:
-        masses, exact = self.block.masses[self.at], self.block.exact[self.at]
+    def steps(self) -> Shape | None:
+        """For a chart of counts."""
+        masses, exact = self.block.masses[self.at], self.block.exact[self.at].copy()
+        cells = len(self.cuts) + 1
+        if (found := whole_steps(self.cuts, masses[:, :cells], exact[:cells])) is None:
+            return None
+        stepped, x, mass = found
+        exact[:cells] &= ~stepped
+        return self._point_masses(exact)._replace(x=x, mass=mass)
+
+    def _point_masses(self, exact: Bools) -> Shape:
+        masses = self.block.masses[self.at]
         used = masses.any(0)
         # Missing is the last cell, and is listed first.
         points = np.roll(np.flatnonzero(used & exact), int(used[-1]))
         x = np.append(self.points, np.nan)[points]
-        levels: Sequence[str | None] = [_MISSING if np.isnan(value) else None for value in x]
-        shape = Shape(
+        levels: Sequence[str | None] = [MISSING if np.isnan(value) else None for value in x]
+        return Shape(
             point_x=x, point_levels=levels, point_mass=masses[:, points], origin=self.origin
         )
-        smooth = np.flatnonzero(used & ~exact)
+
+    def shape(self) -> Shape:
+        masses, exact = self.block.masses[self.at], self.block.exact[self.at]
+        shape, smooth = self._point_masses(exact), np.flatnonzero(masses.any(0) & ~exact)
         if not len(smooth):
             return shape
         rows = float(self.block.sizes[self.at] @ masses[:, smooth].sum(1))
@@ -154,3 +168,9 @@ class Published:
     def shape(self) -> Shape:
         mass = self.densities * (self.x[1] - self.x[0])
         return Shape(self.x, self.densities, mass, origin=self.origin)
+
+
+def compared(detail: Detail) -> Category | Quantity:
+    """For the verbs that have no `density` option, and so always have counts."""
+    assert isinstance(detail, Category | Quantity)
+    return detail

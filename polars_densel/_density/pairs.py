@@ -1,56 +1,88 @@
 """Scores by pair of classes, whichever of the two comes first."""
 
 from collections.abc import Sequence
-from typing import Any
+from threading import Lock
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from polars_densel._arrays import Floats, Ints
+from polars_densel._density.details import Detail
 from polars_densel._density.scores import Scores
 
+_TIE_BREAK = 1e-6
+"""Of two columns with one score, usually 0, the one with the larger ratio is named."""
 
-def pair_table(scores: Scores, threshold: float) -> pl.DataFrame:
-    """One row for each `feature` and `pair`, with its `ratio` and `score`.
+
+class Pairs(NamedTuple):
+    """Tables of `pair`, `class` and `other` (by number), `feature`, `ratio` and `score`.
 
     A ratio above the threshold either `separates` or, if it may owe that to chance, is `doubtful`.
     """
-    labels, details = scores.classes.labels, scores.details.values()
-    first, second = np.triu_indices(len(labels), 1)
-    ratio, score = np.zeros((2, len(details), len(first)))
-    for at, detail in enumerate(details):
-        ratio[at] = np.nan_to_num(np.fmax(detail.ratio, detail.ratio.T))[first, second]
-        score[at] = np.maximum(detail.score, detail.score.T)[first, second]
-    separates = (score > threshold) & scores.beyond_chance[:, None]
-    feature, pair = np.indices(ratio.shape).reshape(2, -1)
-    table = {
-        "feature": pl.Series(list(scores.details), dtype=pl.String).gather(feature),
-        "pair": pair,
-        "class": labels.gather(first[pair]),
-        "other": labels.gather(second[pair]),
-        "ratio": ratio.ravel(),
-        "score": score.ravel(),
-        "separates": separates.ravel(),
-        "doubtful": ((ratio > threshold) & ~separates).ravel(),
-    }
-    return pl.DataFrame(table)
+
+    best: pl.DataFrame
+    """Each pair's best column; the hardest pair first."""
+    grid: pl.DataFrame
+    """Some columns, for the first of those pairs."""
 
 
-def best_of_pairs(pairs: pl.DataFrame) -> pl.DataFrame:
-    """For each pair, the row of its best column; the hardest pair first."""
-    ordered = pairs.sort("separates", "score", "ratio", descending=True, maintain_order=True)
-    best = ordered.unique("pair", keep="first")
-    return best.sort("separates", pl.col("score").round(9), "pair")
+def hardest_pairs(scores: Scores, threshold: float, names: Sequence[str], most: int) -> Pairs:
+    """With a grid of these columns by the `most` hardest pairs."""
+    features, lock = sorted(scores.task.features), Lock()
+    place = {name: at for at, name in enumerate(features)}
+    first, second = np.triu_indices(len(scores.classes), 1)
+    best, merit, owner = np.zeros((2, len(first))), np.full(len(first), -1.0), np.zeros_like(first)
+
+    def consider(name: str, detail: Detail) -> None:
+        """There may be half a million pairs, so only the best so far is kept."""
+        own = _of_pairs(detail, first, second)
+        own_merit = own[1] + _TIE_BREAK * own[0]
+        with lock:
+            wins = (own_merit > merit) | ((own_merit == merit) & (place[name] < owner))
+            best[:, wins], merit[wins], owner[wins] = own[:, wins], own_merit[wins], place[name]
+
+    def table(pairs: Ints, owners: Ints, values: Floats) -> pl.DataFrame:
+        real = dict(zip(scores.task.features, scores.beyond_chance, strict=True))
+        ratio, score = values
+        separates = (score > threshold) & np.array([real[name] for name in features])[owners]
+        columns = {
+            "pair": pairs,
+            "class": first[pairs],
+            "other": second[pairs],
+            "feature": pl.Series(features, dtype=pl.String).gather(owners),
+            "ratio": ratio,
+            "score": score,
+            "separates": separates,
+            "doubtful": (ratio > threshold) & ~separates,
+        }
+        return pl.DataFrame(columns)
+
+    scores.digests(features, consider)
+    ordered = table(np.arange(len(first)), owner, best)
+    ordered = ordered.sort("separates", pl.col("score").round(9), "pair")
+    hardest = ordered["pair"].head(most).to_numpy()
+    found = scores.digests(names, lambda _, one: _of_pairs(one, first[hardest], second[hardest]))
+    grid = [table(hardest, np.full(len(hardest), place[name]), found[name]) for name in names]
+    return Pairs(ordered, pl.concat([ordered.clear(), *grid]))
+
+
+def _of_pairs(detail: Detail, first: Ints, second: Ints) -> Floats:
+    """The ratios, and the scores."""
+    both = (detail.ratio, detail.score)
+    return np.nan_to_num([np.fmax(one[first, second], one[second, first]) for one in both])
 
 
 def rank_for_pair(scores: Scores, pair: Sequence[Any]) -> pl.DataFrame:
     """`feature`, `class` and `other`, by the score for this one pair."""
-    first, second = (scores.classes.position(label, "pair") for label in pair)
-    details, labels = scores.details, scores.classes.labels
+    at = first, second = tuple(scores.classes.position(label, "pair") for label in pair)
+    found = scores.digests(scores.task.features, lambda _, one: (one.score[at], one.ratio[at]))
+    score, ratio = np.nan_to_num(list(found.values())).T
     table = {
-        "feature": pl.Series(list(details), dtype=pl.String),
-        "class": labels.gather([first] * len(details)),
-        "other": labels.gather([second] * len(details)),
-        "score": np.array([one.score[first, second] for one in details.values()]),
-        "ratio": np.nan_to_num([one.ratio[first, second] for one in details.values()]),
+        "feature": pl.Series(list(found), dtype=pl.String),
+        "class": scores.classes.labels.gather([first] * len(found)),
+        "other": scores.classes.labels.gather([second] * len(found)),
+        "score": score,
+        "ratio": ratio,
     }
     return pl.DataFrame(table).sort(-pl.col("score", "ratio").round(9), "feature")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,7 @@ from polars_densel._density.details import Category, Detail, Published, Quantity
 from polars_densel._density.histograms import Histograms, Layout, cells_for
 from polars_densel._density.level_counts import LevelCounts
 from polars_densel._density.task import Task
-from polars_densel._engine.frames import column, only
+from polars_densel._engine.frames import Schema, column, only
 from polars_densel._engine.source import Batch, Each
 from polars_densel._engine.threads import even_pieces, in_parallel, pieces
 
@@ -48,45 +49,90 @@ class Block(NamedTuple):
     detail: Callable[[int], Detail]
 
 
-def compared_blocks(task: Task) -> tuple[Classes, Iterator[Block]]:
-    """The classes, and the blocks. Each pass is made when the blocks before it have been used."""
-    keys = telling_columns(task.source.schema, task.features, _KEY_COLUMNS)
-    sample = draw_sample(task.source, task.features, task.roles, _SAMPLE_ROWS, key_columns=keys)
-    sample.classes.check(is_part=task.is_part)
-    blocks = _published(task, sample.classes) if task.density == "r" else _robust(task, sample)
-    return sample.classes, blocks
+Part: TypeAlias = Layout | str
+"""A block of quantities with their cells, or the name of a text column."""
+Counted: TypeAlias = tuple[Part, Histograms | LevelCounts]
 
 
-def _robust(task: Task, sample: Sample) -> Iterator[Block]:
-    picks, schema = _picks(sample), task.source.schema
-    sampled = np.concatenate(picks)
-    design = Design.of(task, sample, sampled)
-    counts = int(np.prod(design.shape)) * cells_for(len(sampled))
-    areas = 3 * len(design.classes) ** 2
-    per_block = max(_BLOCK_VALUES // max(counts, areas, len(sampled)), 1)
-    blocks = even_pieces([name for name in task.features if not is_text(schema[name])], per_block)
-    per_pass = task.source.summary_bytes // (8 * counts * per_block)
-    block_passes = list(pieces(blocks, max(per_pass, pl.thread_pool_size())))
-    texts = [name for name in task.features if is_text(schema[name])]
-    text_passes = list(pieces(texts, _TEXT_COLUMNS_PER_PASS))
-    whole = np.array(list(map(len, picks))) >= design.classes.rows
+@dataclass(frozen=True)
+class Passes:
+    """After a first pass, whose sample fixes the cells: a column counted again gets the same."""
 
-    def plan(names: Sequence[str]) -> Layout:
-        return Layout.of(sample.rows, {name: schema[name] for name in names}, picks, whole)
+    task: Task
+    sample: Sample
 
-    while block_passes or text_passes:
-        parts: list[Layout | str] = [
-            *in_parallel(plan, block_passes.pop() if block_passes else []),
-            *(text_passes.pop() if text_passes else []),
-        ]
-        counted = list(zip(parts, _count(task, design, parts), strict=True))
-        for name, counts_of in counted:
-            levels = counts_of.levels if isinstance(counts_of, LevelCounts) else None
-            if levels is not None and len(levels) <= _MOST_LEVELS_PROOFREAD:
-                mention_lookalikes(levels, f"of column {name!r}", "Values")
+    @classmethod
+    def of(cls, task: Task) -> Passes:
+        keys = telling_columns(task.source.schema, task.features, _KEY_COLUMNS)
+
+        def draw(own: Task) -> tuple[Sample, None]:
+            rows = _SAMPLE_ROWS
+            return draw_sample(own.source, own.features, own.roles, rows, key_columns=keys), None
+
+        return cls(*task.sampled(draw)[:2])
+
+    @cached_property
+    def picks(self) -> list[Ints]:
+        return _picks(self.sample)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design.of(self.task, self.sample, np.concatenate(self.picks))
+
+    def blocks(self, names: Sequence[str]) -> Iterator[Block]:
+        """Each pass is made when the blocks before it have been used."""
+        if self.task.density == "r":
+            yield from _published(self.task, names, self.sample.classes)
+            return
+        design = self.design
         # The areas of many classes take much more room than their counts.
-        for some in pieces(counted, max(4 * _BLOCK_VALUES // (areas * per_block), 2)):
-            yield from in_parallel(lambda pair: _compared(*pair, design), some)
+        together = max(4 * _BLOCK_VALUES // (self._areas * self._columns_per_block), 2)
+        for counted in self.counted(names, self._fine_cells):
+            for some in pieces(counted, together):
+                yield from in_parallel(lambda pair: _compared(*pair, design), some)
+
+    def counted(
+        self, names: Sequence[str], plan: Callable[[Schema], Layout]
+    ) -> Iterator[list[Counted]]:
+        """The counts of each pass, with quantities in the cells that `plan` gives them."""
+        source, per_block = self.task.source, self._columns_per_block
+        texts = [name for name in names if is_text(source.schema[name])]
+        quantities = [name for name in names if not is_text(source.schema[name])]
+        blocks = [
+            {name: source.schema[name] for name in block}
+            for block in even_pieces(quantities, per_block)
+        ]
+        per_pass = source.summary_bytes // (8 * self._counts * per_block)
+        block_passes = list(pieces(blocks, max(per_pass, pl.thread_pool_size())))
+        text_passes = list(pieces(texts, _TEXT_COLUMNS_PER_PASS))
+        while block_passes or text_passes:
+            parts: list[Part] = [
+                *in_parallel(plan, block_passes.pop() if block_passes else []),
+                *(text_passes.pop() if text_passes else []),
+            ]
+            counted = list(zip(parts, _count(self.task, self.design, parts), strict=True))
+            for name, counts in counted:
+                levels = counts.levels if isinstance(counts, LevelCounts) else None
+                if levels is not None and len(levels) <= _MOST_LEVELS_PROOFREAD:
+                    mention_lookalikes(levels, f"of column {name!r}", "Values")
+            yield counted
+
+    def _fine_cells(self, schema: Schema) -> Layout:
+        whole = np.array(list(map(len, self.picks))) >= self.sample.classes.rows
+        return Layout.of(self.sample.rows, schema, self.picks, whole)
+
+    @property
+    def _counts(self) -> int:
+        """How many numbers a column's histograms hold."""
+        return int(np.prod(self.design.shape)) * cells_for(sum(map(len, self.picks)))
+
+    @property
+    def _areas(self) -> int:
+        return 3 * len(self.sample.classes) ** 2
+
+    @property
+    def _columns_per_block(self) -> int:
+        return max(_BLOCK_VALUES // max(self._counts, self._areas, sum(map(len, self.picks))), 1)
 
 
 def _picks(sample: Sample) -> list[Ints]:
@@ -103,13 +149,11 @@ def _picks(sample: Sample) -> list[Ints]:
     ]
 
 
-def _count(
-    task: Task, design: Design, parts: Sequence[Layout | str]
-) -> Sequence[Histograms | LevelCounts]:
+def _count(task: Task, design: Design, parts: Sequence[Part]) -> Sequence[Histograms | LevelCounts]:
     def summarise(batch: Batch) -> Each[Histograms | LevelCounts]:
         layers = design.layers(batch.rows)
 
-        def count(part: Layout | str) -> Histograms | LevelCounts:
+        def count(part: Part) -> Histograms | LevelCounts:
             if isinstance(part, Layout):
                 return Histograms.of(batch.rows, part, layers, design.shape)
             return LevelCounts.of(column(batch.rows, part), layers, design.shape)
@@ -120,7 +164,7 @@ def _count(
     return task.source.reduce([*names, *design.columns], summarise)
 
 
-def _compared(part: Layout | str, counted: Histograms | LevelCounts, design: Design) -> Block:
+def _compared(part: Part, counted: Histograms | LevelCounts, design: Design) -> Block:
     if isinstance(part, Layout):
         names, points = part.names, part.points
         counts = design.counts(counted.tallies)
@@ -138,9 +182,9 @@ def _compared(part: Layout | str, counted: Histograms | LevelCounts, design: Des
     return Block(names, found.areas.ratio, found.areas.score, found.evidence.p_value, detail)
 
 
-def _published(task: Task, classes: Classes) -> Iterator[Block]:
+def _published(task: Task, features: Sequence[str], classes: Classes) -> Iterator[Block]:
     """The recipe needs each class's exact quartiles and grid, so it holds whole columns."""
-    for names in pieces(task.features, _COLLECTED_VALUES // int(classes.rows.sum())):
+    for names in pieces(features, _COLLECTED_VALUES // int(classes.rows.sum())):
         rows = task.source.collect([*names, *task.roles.context])
         codes = classes.codes(rows)
         weights, squares, _ = read_weights(rows, task.roles)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +13,12 @@ from polars_densel._columns.classes import Classes
 from polars_densel._density.area import FALSE_DISCOVERIES
 from polars_densel._density.details import Detail
 from polars_densel._density.evidence import q_values
-from polars_densel._density.passes import compared_blocks
+from polars_densel._density.passes import Block, Passes
 from polars_densel._density.task import Task
+from polars_densel._engine.threads import in_parallel
+from polars_densel.exceptions import silenced
+
+Digest = TypeVar("Digest")
 
 _TIE_BREAK = 1e-9
 """Of two pairs with one score, usually 0, the one with the larger ratio is named."""
@@ -22,8 +28,7 @@ _TIE_BREAK = 1e-9
 class Scores:
     """Arrays follow the task's features. `density="r"` leaves the p- and q-values NaN."""
 
-    task: Task
-    classes: Classes
+    passes: Passes
     score: Floats
     """By feature and class: of the class against the one that it differs from most."""
     ratio: Floats
@@ -32,28 +37,60 @@ class Scores:
     """Over all pairs of classes."""
     p_value: Floats
     q_value: Floats
-    details: dict[str, Detail]
-    """Empty unless they were asked for, as they grow with columns times classes times cells."""
 
     @classmethod
-    def of(cls, task: Task, *, details: bool = False) -> Scores:
-        classes, blocks = compared_blocks(task)
+    def of(cls, task: Task) -> Scores:
+        return cls._of(task, lambda _: None)
+
+    @classmethod
+    def with_digests(
+        cls, task: Task, digest: Callable[[str, Detail], Digest]
+    ) -> tuple[Scores, dict[str, Digest]]:
+        """And something of each column's details, which are too large to keep for all."""
+        found: dict[str, Digest] = {}
+
+        def visit(block: Block) -> None:
+            found.update(zip(block.names, _digested(block, digest), strict=True))
+
+        scores = cls._of(task, visit)
+        return scores, {name: found[name] for name in task.features}
+
+    @classmethod
+    def _of(cls, task: Task, visit: Callable[[Block], None]) -> Scores:
+        passes = Passes.of(task)
+        classes = passes.sample.classes
         place = {name: at for at, name in enumerate(task.features)}
         score, ratio = np.zeros((2, len(place), len(classes)))
         other = np.zeros(score.shape, np.intp)
         mean_score, p_value = np.zeros((2, len(place)))
-        kept: dict[str, Detail] = {}
-        for block in blocks:
+        for block in passes.blocks(task.features):
             at, ratios = [place[name] for name in block.names], np.nan_to_num(block.ratio)
             best = (block.score + _TIE_BREAK * ratios - np.eye(len(classes))).argmax(2)
             score[at] = np.take_along_axis(block.score, best[..., None], 2)[..., 0]
             ratio[at] = np.take_along_axis(ratios, best[..., None], 2)[..., 0]
             other[at], p_value[at] = best, block.p_value
             mean_score[at] = block.score.sum((1, 2)) / (len(classes) * (len(classes) - 1))
-            if details:
-                kept |= {name: block.detail(row) for row, name in enumerate(block.names)}
-        kept = {name: kept[name] for name in task.features if details}
-        return cls(task, classes, score, ratio, other, mean_score, p_value, q_values(p_value), kept)
+            visit(block)
+        return cls(passes, score, ratio, other, mean_score, p_value, q_values(p_value))
+
+    def digests(
+        self, names: Sequence[str], digest: Callable[[str, Detail], Digest]
+    ) -> dict[str, Digest]:
+        """The same for a few columns that the scores have singled out. It takes a pass."""
+        found: dict[str, Digest] = {}
+        with silenced():
+            for block in self.passes.blocks(names):
+                found.update(zip(block.names, _digested(block, digest), strict=True))
+        return {name: found[name] for name in names}
+
+    @property
+    def task(self) -> Task:
+        """With bands for a numeric target."""
+        return self.passes.task
+
+    @property
+    def classes(self) -> Classes:
+        return self.passes.sample.classes
 
     @property
     def beyond_chance(self) -> Bools:
@@ -69,3 +106,9 @@ class Scores:
     def of_class(self, by_class: Floats, codes: Ints) -> Floats:
         """One value for each feature, from values by feature and class."""
         return by_class[np.arange(len(codes)), codes]
+
+
+def _digested(block: Block, digest: Callable[[str, Detail], Digest]) -> list[Digest]:
+    return in_parallel(
+        lambda at: digest(block.names[at], block.detail(at)), range(len(block.names))
+    )

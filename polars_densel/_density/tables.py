@@ -1,14 +1,15 @@
-"""The tidy tables made from scores with their details."""
+"""The tidy tables made from the columns' details."""
 
 import numpy as np
 import polars as pl
 
+from polars_densel._arrays import Floats
 from polars_densel._density.curves import Shape
-from polars_densel._density.details import Compared
+from polars_densel._density.details import Detail, compared
 from polars_densel._density.evidence import q_values
 from polars_densel._density.scores import Scores
+from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema
-from polars_densel._engine.threads import in_parallel
 
 
 def ratio_schema(labels: pl.DataType) -> Schema:
@@ -16,27 +17,25 @@ def ratio_schema(labels: pl.DataType) -> Schema:
     return pair | dict.fromkeys(("ratio", "chance"), pl.Float64())
 
 
-def ratio_table(scores: Scores) -> pl.DataFrame:
+def ratio_table(task: Task) -> pl.DataFrame:
     """Every ordered pair of classes in every column, with the level that chance can reach."""
-    labels, details = scores.classes.labels, scores.details
-    first, second = np.nonzero(~np.eye(len(labels), dtype=bool))
-    ratio, chance = np.empty((2, len(details), len(first)))
-    for at, detail in enumerate(details.values()):
-        ratio[at] = detail.ratio[first, second]
-        chance[at] = detail.chance(len(details) * len(first) // 2)[first, second]
-    table = {
-        "feature": _features(scores, len(first)),
-        "class": labels.gather(np.tile(first, len(details))),
-        "other": labels.gather(np.tile(second, len(details))),
-        "ratio": ratio.ravel(),
-        "chance": chance.ravel(),
-    }
-    return pl.DataFrame(table, nan_to_null=True)
 
+    def off_diagonal(_: str, detail: Detail) -> Floats:
+        pairs = ~np.eye(len(detail.ratio), dtype=bool)
+        chance = detail.chance(len(task.features) * int(pairs.sum()) // 2)
+        return np.array([detail.ratio[pairs], chance[pairs]])
 
-def _features(scores: Scores, times: int) -> pl.Series:
-    names = pl.Series(list(scores.details), dtype=pl.String)
-    return names.gather(np.repeat(np.arange(len(names)), times))
+    scores, found = Scores.with_digests(task, off_diagonal)
+    labels = scores.classes.labels
+    first, second = (labels.gather(side) for side in np.nonzero(~np.eye(len(labels), dtype=bool)))
+    # Each column is a chunk of its own, and all chunks share the labels' memory.
+    parts = [
+        pl.DataFrame(
+            {"class": first, "other": second, "ratio": ratio, "chance": chance}, nan_to_null=True
+        ).select(pl.lit(name, pl.String).alias("feature"), pl.all())
+        for name, (ratio, chance) in found.items()
+    ]
+    return pl.concat([pl.DataFrame(schema=ratio_schema(labels.dtype)), *parts], rechunk=False)
 
 
 def marker_schema(labels: pl.DataType) -> Schema:
@@ -44,16 +43,18 @@ def marker_schema(labels: pl.DataType) -> Schema:
     return named | dict.fromkeys(("ratio", "auc", "q_value"), pl.Float64())
 
 
-def marker_table(scores: Scores) -> pl.DataFrame:
+def marker_table(task: Task) -> pl.DataFrame:
     """Each class against the rest; within a class, by the ratio less what chance adds."""
-    labels = scores.classes.labels
-    found = [one.against_rest() for one in scores.details.values() if isinstance(one, Compared)]
+    scores, digests = Scores.with_digests(task, lambda _, detail: compared(detail).against_rest())
+    labels, found = scores.classes.labels, list(digests.values())
     ratio, score, auc, p_value = np.array(found, float).reshape(-1, 4, len(labels)).swapaxes(0, 1)
     codes = np.tile(np.arange(len(labels)), len(found))
     columns = {
         "code": codes,
         "class": labels.gather(codes),
-        "feature": _features(scores, len(labels)),
+        "feature": pl.Series(list(digests), dtype=pl.String).gather(
+            np.arange(len(codes)) // len(labels)
+        ),
         "ratio": ratio.ravel(),
         "auc": auc.ravel(),
         "q_value": q_values(p_value.ravel()),
@@ -75,10 +76,9 @@ def density_schema(labels: pl.DataType) -> Schema:
     }
 
 
-def density_table(scores: Scores) -> pl.DataFrame:
-    details = list(scores.details.items())
-    parts = in_parallel(lambda named: _density_rows(named[0], named[1].shape()), details)
-    table = pl.concat([pl.DataFrame(schema=density_schema(pl.Int64())), *parts])
+def density_table(task: Task) -> pl.DataFrame:
+    scores, parts = Scores.with_digests(task, lambda name, one: _density_rows(name, one.shape()))
+    table = pl.concat([pl.DataFrame(schema=density_schema(pl.Int64())), *parts.values()])
     return table.with_columns(scores.classes.labels.gather(table["class"]).alias("class"))
 
 

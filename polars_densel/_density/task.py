@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
+from polars_densel._columns.bands import Bands
+from polars_densel._columns.classes import Classes
 from polars_densel._columns.kinds import is_quantity, is_scalar
 from polars_densel._columns.lookup import Columns, working_columns
 from polars_densel._columns.roles import Roles
+from polars_densel._columns.sample import Sample
+from polars_densel._columns.target import classes_or_bands
+from polars_densel._engine.frames import unused_name
 from polars_densel._engine.source import Source
 from polars_densel.exceptions import OptionError, TargetError
 
 DENSITIES = ("robust", "r")
+
+Extra = TypeVar("Extra")
 
 
 @dataclass(frozen=True)
@@ -22,8 +30,8 @@ class Task:
     features: Sequence[str]
     left_out: dict[str, str]
     """Columns that cannot be scored, with the reason."""
-    is_part: bool = False
-    """Whether the rows were drawn from a table whose target is known to hold classes."""
+    bands: Bands | None = None
+    """If they have replaced a numeric target in the source."""
 
     @classmethod
     def of(cls, source: Source, roles: Roles, columns: Columns | None, density: str) -> Task:
@@ -44,3 +52,21 @@ class Task:
     def target(self) -> str:
         assert self.roles.target is not None
         return self.roles.target
+
+    def sampled(self, draw: Callable[[Task], tuple[Sample, Extra]]) -> tuple[Task, Sample, Extra]:
+        """Make the first pass. The task that is returned has classes, which may be bands."""
+
+        def first_pass() -> tuple[Classes, tuple[Sample, Extra]]:
+            sample, extra = draw(self)
+            return sample.classes, (sample, extra)
+
+        found = classes_or_bands(self.source, self.roles, first_pass)
+        roles = replace(self.roles, task="classes")
+        if isinstance(found, Bands):
+            bands = replace(found, numbers=unused_name("number", self.source.schema))
+            banded = replace(self, source=self.source.then(bands), roles=roles, bands=bands)
+            return banded.sampled(draw)
+        classes, (sample, extra) = found
+        classes.check(self.roles.task)
+        sample = replace(sample, classes=replace(classes, bands=self.bands))
+        return replace(self, roles=roles), sample, extra

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._columns.classes import count_classes
+from polars_densel._columns.bands import Bands
+from polars_densel._columns.classes import Classes, count_classes
 from polars_densel._columns.roles import Roles
+from polars_densel._columns.target import classes_or_bands
 from polars_densel._engine.source import Batch, Source
 from polars_densel._mca.step import FittedMCA
 
@@ -23,11 +26,22 @@ class _Totals:
         return _Totals(self.sums + later.sums)
 
 
-def class_centres(
-    projected: Source, target: str, mca: FittedMCA, axes: Sequence[int]
-) -> pl.DataFrame:
+class Centres(NamedTuple):
+    classes: Classes
+    places: pl.DataFrame
     """Each `class` at the `x` and `y` that it would have as a level which took no part."""
-    classes = count_classes(projected, Roles(target))
+
+
+def class_centres(projected: Source, target: str, mca: FittedMCA, axes: Sequence[int]) -> Centres:
+    """Of a numeric target, those of its bands."""
+    roles = Roles(target)
+    found = classes_or_bands(projected, roles, lambda: (count_classes(projected, roles), None))
+    if isinstance(found, Bands):
+        projected = projected.then(found)
+        classes = replace(count_classes(projected, roles), bands=found)
+    else:
+        classes = found[0]
+    classes.check("classes" if classes.bands else None)
     names = [mca.names[axis - 1] for axis in axes]
 
     def summarise(batch: Batch) -> _Totals:
@@ -40,4 +54,4 @@ def class_centres(
         total / np.maximum(rows, 1) / np.sqrt(mca.spectrum[axis - 1])
         for total, axis in zip(sums, axes, strict=True)
     )
-    return pl.DataFrame({"class": classes.labels, "x": x, "y": y})
+    return Centres(classes, pl.DataFrame({"class": classes.labels, "x": x, "y": y}))

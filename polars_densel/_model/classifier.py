@@ -20,8 +20,10 @@ from polars_densel._columns.classes import Classes
 from polars_densel._columns.levels import factorize_classes
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import read_weights
+from polars_densel._density.repeats import are_copied
 from polars_densel._engine.frames import column, unused_name
 from polars_densel._engine.hashing import row_hashes
+from polars_densel._engine.source import LocalSource
 from polars_densel._engine.threads import in_parallel
 from polars_densel._model.calibration import Calibration
 from polars_densel._model.categories import Outcome
@@ -150,6 +152,8 @@ def _cross_fit_parts(rows: pl.DataFrame, names: Sequence[str], roles: Roles) -> 
         return codes % _CROSS_FITS
     # By their features alone, rows that have just the one category would leave with their level.
     hashes = row_hashes(rows, [*sorted(names), *roles.context], rounded=True)
+    if are_copied(LocalSource(rows), sorted(names), Roles(roles.target, task="classes")):
+        return (hashes % _CROSS_FITS).astype(np.intp)
     parts = np.empty(len(hashes), np.intp)
     parts[np.argsort(hashes)] = np.random.default_rng(0).permutation(len(hashes)) % _CROSS_FITS
     return parts

@@ -7,7 +7,11 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 from sklearn.base import clone, is_classifier
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.tree import DecisionTreeClassifier
 
 from polars_densel._columns.options import check_choice
@@ -32,6 +36,18 @@ class BalancedForest(RandomForestClassifier):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if len(y) > _ROWS_FOR_A_FOREST:
             self.set_params(min_samples_leaf=len(y) // (_ROWS_FOR_A_FOREST // 2))
+        super().fit(X, y, sample_weight)
+        return self
+
+
+class ExtraForest(ExtraTreesClassifier):  # type: ignore[misc]
+    """Extremely randomised trees, whose smoother borders suit measurements.
+
+    A random cut tells less than the best one, so `fit` has each node try twice the usual columns.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        self.set_params(max_features=min(round(2 * np.sqrt(X.shape[1])), X.shape[1]))
         super().fit(X, y, sample_weight)
         return self
 
@@ -79,7 +95,12 @@ def _binnable(matrix: Any) -> Any:
     return np.where(empty, matrix.dtype.type(0), matrix) if empty.any() else matrix
 
 
-OWN_ESTIMATORS = {BalancedForest: "forest", PrunedTree: "tree", Boosting: "boosting"}
+OWN_ESTIMATORS = {
+    BalancedForest: "forest",
+    ExtraForest: "forest with random cuts",
+    PrunedTree: "tree",
+    Boosting: "boosting",
+}
 
 
 def check_estimator(estimator: Any) -> Any:
@@ -96,12 +117,13 @@ def check_estimator(estimator: Any) -> Any:
     return clone(estimator)
 
 
-def templates_of(estimator: Any, rows: int, seed: int) -> list[Any]:
+def templates_of(estimator: Any, rows: int, seed: int, *, tune: bool = False) -> list[Any]:
     """The unfitted classifiers to choose from. Of equally good ones, the first is taken."""
     if not isinstance(estimator, str):
         return [estimator]
-    forest = BalancedForest(
-        _TREES, criterion="entropy", n_jobs=pl.thread_pool_size(), random_state=seed
+    forest, extra = (
+        kind(_TREES, criterion="entropy", n_jobs=pl.thread_pool_size(), random_state=seed)
+        for kind in (BalancedForest, ExtraForest)
     )
     boosting = Boosting(
         max_iter=_MOST_ROUNDS,
@@ -113,7 +135,8 @@ def templates_of(estimator: Any, rows: int, seed: int) -> list[Any]:
         random_state=seed,
     )
     if estimator == "auto":
-        return [boosting] if rows > _ROWS_FOR_A_FOREST else [forest, boosting]
+        forests = [forest] if tune else [forest, extra]  # tuning tries several of each already
+        return [boosting] if rows > _ROWS_FOR_A_FOREST else [*forests, boosting]
     return [
         {"forest": forest, "boosting": boosting, "tree": PrunedTree(random_state=seed)}[estimator]
     ]

@@ -15,9 +15,9 @@ from polars_densel._columns.weights import ATTACHED
 from polars_densel._engine.frames import Frame, only
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion
-from polars_densel._model.counters import rising_columns
 from polars_densel._model.folds import Folds
 from polars_densel._model.importances import importances
+from polars_densel._model.leaks import rising_columns
 from polars_densel._model.model import Model, probability_names
 from polars_densel._model.procedure import Procedure
 from polars_densel._model.validation import HeldOut, fit_final, predict_held_out
@@ -51,7 +51,7 @@ class Extend(Step):
         return replace(self, base=base, candidates=self.candidates.without(lacking))
 
     def fit(self, source: Source, roles: Roles) -> FittedSelect:
-        task, spared = self.candidates.task(source, roles), roles.spared
+        task, spared = self.candidates.task_for(source, roles), roles.spared
         if isinstance(self.base, Step):
             before = self.base.fit(source, roles)
         else:
@@ -142,6 +142,7 @@ def improve(source: Source, model: Model, focus: Any) -> Model:
                     _classifier=fit_final(template, learned, roles, held_out),
                     _expectations=procedure.expectations(source, learned),
                     _procedure=_with_step(procedure, at, step),
+                    _cutoffs=held_out.cutoffs(),
                     changes=_changes(before, after, focus, added),
                 )
     warn(

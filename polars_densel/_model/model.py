@@ -57,6 +57,8 @@ class Model:
     _expectations: Expectations
     _procedure: Procedure
     _template: Any
+    _cutoffs: tuple[str, pl.DataFrame] | None
+    """Of two classes: the rarer, and what each cut-off for it did in validation."""
     tuning: pl.DataFrame | None = None
     changes: pl.DataFrame | None = None
 

@@ -11,12 +11,12 @@ import polars as pl
 from polars_densel._clean.findings import examine
 from polars_densel._clean.fitted import FittedClean
 from polars_densel._clean.step import ROW_COUNTER, Clean, untouched
-from polars_densel._columns.classes import Classes, count_classes
+from polars_densel._columns.classes import Classes, classes_to_predict
 from polars_densel._columns.kinds import is_scalar
 from polars_densel._columns.options import check_count, check_seed
-from polars_densel._columns.roles import Roles
+from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.sample import draw_sample
-from polars_densel._columns.weights import ATTACHED, Weights
+from polars_densel._columns.weights import ATTACHED, Weights, attach_weights, made_from
 from polars_densel._engine.frames import Frame, only
 from polars_densel._engine.source import Source
 from polars_densel._model.expectations import Expectations
@@ -45,12 +45,25 @@ class Procedure:
     """A count, a splitter, or None for as many as an estimate needs."""
     weights: pl.Expr | None = None
     """The expression behind the weights, if they are one."""
+    task: TargetKind = None
+    """What the call said of the target. To the steps it holds classes, in every fold."""
 
     @classmethod
     def of(
-        cls, call: Roles, steps: Sequence[Step], seed: int, folds: Any, weights: Weights
-    ) -> Procedure:
-        """What a step says of the rows holds for the model too, unless the call says otherwise."""
+        cls,
+        frame: Frame,
+        call: Roles,
+        steps: Sequence[Step],
+        seed: int,
+        folds: Any,
+        weights: Weights,
+    ) -> tuple[Frame, Procedure]:
+        """With the frame, in which the weights are now a column.
+
+        What a step says of the rows holds for the model too, unless the call says otherwise.
+        """
+        frame, name = attach_weights(frame, weights)
+        call = replace(call, weights=name).keeping(made_from(weights))
         check_seed(seed)
         if isinstance(folds, str) or not (folds is None or hasattr(folds, "split")):
             check_count("folds", folds, 2)
@@ -58,7 +71,8 @@ class Procedure:
         for step in steps:
             call = call.within(replace(step.roles, given=(), keep=()))
         call = call.keeping([ATTACHED]) if call.weights == ATTACHED else call
-        return cls(call, steps, seed, folds, weights if isinstance(weights, pl.Expr) else None)
+        expression = weights if isinstance(weights, pl.Expr) else None
+        return frame, cls(replace(call, task="classes"), steps, seed, folds, expression, call.task)
 
     @property
     def target(self) -> str:
@@ -66,7 +80,9 @@ class Procedure:
         return self.roles.target
 
     def classes(self, source: Source) -> Classes:
-        return count_classes(source, self.roles.resolved(source.schema))
+        return classes_to_predict(
+            source, replace(self.roles.resolved(source.schema), task=self.task)
+        )
 
     def learn(self, source: Source, whole: Whole | None = None) -> Learned:
         """In a fold, `whole` tells what the table has, of which the fold may lack some."""

@@ -11,9 +11,11 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Bools, Floats, Ints
-from polars_densel._columns.classes import Classes
+from polars_densel._columns.bands import Bands
+from polars_densel._columns.classes import Classes, count_classes
 from polars_densel._columns.levels import factorize_classes, is_missing
 from polars_densel._columns.roles import Roles
+from polars_densel._columns.target import classes_or_bands
 from polars_densel._columns.wording import rows_of
 from polars_densel._density.buckets import check_time
 from polars_densel._engine.frames import Frame, Schema, column
@@ -27,6 +29,7 @@ from polars_densel.exceptions import DataError, warn
 _GROUP_DRAWS = 50
 """Enough to find a draw that shares the classes evenly, even among a dozen groups."""
 _SHARE_MISSED = 0.1
+_MOST_BANDS, _ROWS_PER_BAND = 10, 10
 
 
 class _Verdict(NamedTuple):
@@ -93,7 +96,8 @@ class Split:
 
     def _by_row(self, source: Source, target: str) -> _Decision:
         lottery, tickets, labels = draw_tickets(source, [target], self.seed)
-        classes, codes = _classes(labels, target)
+        classes = _strata(labels, self.roles)
+        codes = classes.codes(labels)
         sizes = np.bincount(codes, minlength=len(classes) + 1)
         # Rounding the running total keeps both the whole and every class near its share.
         wanted = np.diff(np.rint(np.cumsum(sizes) * self.test_size), prepend=0).astype(np.intp)
@@ -139,7 +143,9 @@ class Split:
     def _by_group(self, source: Source, target: str, groups: str) -> _Decision:
         labels = source.collect([target, groups])
         numbers = group_codes(labels, groups, 2)
-        drawn = self._even_draw(_classes(labels, target)[1], numbers, column(labels, groups))
+        drawn = self._even_draw(
+            _strata(labels, self.roles).codes(labels), numbers, column(labels, groups)
+        )
         test_groups = np.unique(value_hashes(column(labels, groups))[drawn])
 
         def judge(rows: pl.DataFrame) -> _Verdict:
@@ -168,10 +174,14 @@ class Split:
         return best
 
 
-def _classes(rows: pl.DataFrame, target: str) -> tuple[Classes, Ints]:
-    classes, codes = Classes.of(target, column(rows, target))
-    classes.check()
-    return classes, codes
+def _strata(rows: pl.DataFrame, roles: Roles) -> Classes | Bands:
+    """What the parts should share alike: the classes, or up to ten bands of a number."""
+    source, count = LocalSource(rows), int(np.clip(rows.height // _ROWS_PER_BAND, 1, _MOST_BANDS))
+    found = classes_or_bands(source, roles, lambda: (count_classes(source, roles), None), count)
+    if isinstance(found, Bands):
+        return found
+    found[0].check(roles.task)
+    return found[0]
 
 
 def group_codes(rows: pl.DataFrame, groups: str, least: int) -> Ints:

@@ -10,10 +10,10 @@ import polars as pl
 
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion
-from polars_densel._model.counters import mention_counters
 from polars_densel._model.defaults import OWN_ESTIMATORS, templates_of
 from polars_densel._model.folds import Folds
 from polars_densel._model.importances import importances
+from polars_densel._model.leaks import mention_counters, mention_leaks
 from polars_densel._model.model import Model
 from polars_densel._model.procedure import Procedure
 from polars_densel._model.tuning import tuning_table, variants
@@ -42,16 +42,18 @@ def train(source: Source, procedure: Procedure, estimator: Any, *, tune: bool) -
             "their scores; fit(...).explain() tells why each was dropped."
         )
     mention_counters(learned.rows, learned.features)
-    templates, settings = templates_of(estimator, rows, procedure.seed), []
+    templates, settings = templates_of(estimator, rows, procedure.seed, tune=tune), []
     if tune:
         templates, settings = map(
             list, zip(*variants(templates, len(learned.features)), strict=True)
         )
     folds = Folds.of(source, procedure, may_sample=True)
+    mention_leaks(folds.rows, procedure.roles, learned.recipe.needs(learned.features)[0] or ())
     with silenced():
         candidates = predict_held_out(folds, procedure, templates)
     best, roles = best_of(candidates, candidates[0].labelled), procedure.roles
-    validation = without_hindsight(candidates).confusion(roles)
+    answers = without_hindsight(candidates)
+    validation = answers.confusion(roles)
     _mention_neglect(validation)
     if (validation.by_class["n"] > 0).sum() < 2:
         warn("The held-out rows are all of one class, so expected_ber is that class's error alone.")
@@ -65,6 +67,7 @@ def train(source: Source, procedure: Procedure, estimator: Any, *, tune: bool) -
         _expectations=procedure.expectations(source, learned),
         _procedure=procedure,
         _template=templates[best],
+        _cutoffs=answers.cutoffs(),
         tuning=tuning_table(settings, [one.confusion(roles) for one in candidates], best)
         if tune
         else None,
@@ -81,7 +84,7 @@ def _choice(templates: Sequence[Any], candidates: Sequence[HeldOut], best: int) 
     rival = min(others, key=errors.__getitem__)
     return (
         f"; {OWN_ESTIMATORS[kind]} was chosen over {OWN_ESTIMATORS[type(templates[rival])]}, with "
-        f"a BER of {errors[best]:.3f} against {errors[rival]:.3f}"
+        f"a balanced error of {errors[best]:.3f} against {errors[rival]:.3f}"
     )
 
 

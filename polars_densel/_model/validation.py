@@ -18,10 +18,11 @@ from polars_densel._metrics.confusion import Confusion, confusion_of
 from polars_densel._metrics.ranking import Tally
 from polars_densel._model.calibration import Calibration
 from polars_densel._model.classifier import Classifier
-from polars_densel._model.counters import mention_counters
-from polars_densel._model.defaults import Boosting
+from polars_densel._model.defaults import BalancedForest
 from polars_densel._model.folds import Folds
+from polars_densel._model.leaks import mention_counters
 from polars_densel._model.procedure import Learned, Procedure
+from polars_densel._questions.rates import notable_class
 from polars_densel._recipe.recipe import Recipe, Whole
 from polars_densel.exceptions import silenced
 
@@ -82,6 +83,14 @@ class HeldOut:
         return replace(
             found, overall=found.overall.with_columns(auc=pl.lit(self._auc(), pl.Float64))
         )
+
+    def cutoffs(self) -> tuple[str, pl.DataFrame] | None:
+        classes, truth = self.folds.classes, self.truth[self.labelled]
+        if self.scores is None or len(classes) != 2 or len(np.unique(truth)) < 2:
+            return None
+        code, weights = notable_class(classes), self.weights[self.labelled]
+        tally = Tally.of(self.scores[self.labelled, code], truth == code, weights)
+        return classes.names[code], pl.DataFrame(tally.cutoffs())
 
     def _auc(self) -> float | None:
         truth, weights = self.truth[self.labelled], self.weights[self.labelled]
@@ -156,12 +165,14 @@ def _held_out(
 
 
 def best_of(candidates: Sequence[HeldOut], among: Bools) -> int:
-    """Boosting must win by half an error in the rarest class: on few rows a forest is safer."""
+    """The plain forest, safest on few rows, must lose by half an error in the rarest class."""
     classes = candidates[0].folds.classes
     margin = 0.5 / len(classes) / classes.rows.min()
-    boosted = [isinstance(one.models[0].classifier.estimator, Boosting) for one in candidates]
+    bolder = [
+        not isinstance(one.models[0].classifier.estimator, BalancedForest) for one in candidates
+    ]
     errors = np.array([one.error(among) for one in candidates])
-    return int(np.argmin(errors + margin * np.array(boosted)))
+    return int(np.argmin(errors + margin * np.array(bolder)))
 
 
 def without_hindsight(candidates: Sequence[HeldOut]) -> HeldOut:

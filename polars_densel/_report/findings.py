@@ -1,10 +1,11 @@
-"""What the report has to say about a frame, as tables."""
+"""What the report has to say about a frame, as data."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
@@ -12,21 +13,22 @@ from polars_densel._clean.findings import examine
 from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import resolve
 from polars_densel._columns.roles import Roles
-from polars_densel._density.pairs import best_of_pairs, pair_table
+from polars_densel._density.area import FALSE_DISCOVERIES
 from polars_densel._density.scores import Scores
-from polars_densel._engine.frames import unused_name
+from polars_densel._engine.frames import Schema, unused_name
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion, confusion_of
 from polars_densel._model.model import Model, Prediction, check_model
-from polars_densel._recipe.step import tags
+from polars_densel._questions.audit import audit_table
+from polars_densel._questions.rates import BINS, Rates, rates_of
+from polars_densel._report.effects import Effect
 from polars_densel._select.ranking import Ranking
 from polars_densel._select.request import Request
 from polars_densel._select.step import Select
 from polars_densel.exceptions import OptionError, silenced
 
-SUSPICIOUS_RATIO = 1.8
-"""Nearly no overlap: suspect if a column reaches it for every pair, or far ahead of the rest."""
-_SUSPICIOUS_LEAD = 0.5
+_MOST_EXPLAINED = 12
+_ROWS_IN_A_BIN, _FEWEST_BINS = 20, 3
 
 
 @dataclass(frozen=True)
@@ -36,63 +38,52 @@ class Findings:
     dropped: dict[str, str]
     """Why each column that was not scored went."""
     ranked: Ranking
-    pairs: pl.DataFrame
-    counter_pairs: pl.DataFrame
-    """The same as `pairs` for the row counters, which cleaning drops."""
+    leaks: pl.DataFrame
+    used: list[str]
+    """The columns behind the model, if there is one."""
+    explained: pl.DataFrame
+    """The rows of the ranking that get a panel, foremost first. None of them is a leak."""
+    rates: dict[str, Rates]
 
     @classmethod
-    def of(cls, source: Source, request: Request[Any]) -> Findings:
-        step, roles = request.step, request.roles(source.schema)
+    def of(cls, source: Source, request: Request[Any], model: Model | None) -> Findings:
+        step, roles, used = request.step, request.roles(source.schema), []
+        if model is not None:
+            roles = roles.within(_roles_of(model, roles, source.schema)).resolved(source.schema)
+            used = sorted(model.recipe.needs(model.features)[0] or ())
         found, _ = examine(source, Clean().conventions)
-        cleaning = Clean().decide(source, found, roles)
-        counters = [name for name in cleaning.dropped if found[name].counter]
-        as_numbers = tags(dict.fromkeys(counters, pl.Float64()))
-        cleaned = source.then(replace(cleaning, columns=cleaning.columns | as_numbers))
+        # The model's columns are read like any others, but are not dropped.
+        present = tuple(name for name in used if name in source.schema)
+        cleaning = Clean().decide(source, found, replace(roles, given=(*roles.given, *present)))
+        with silenced():
+            leaks = audit_table(
+                replace(step, density="robust").task_for(source, replace(roles, given=())), found
+            )
         if step.columns is not None:  # they may name a column that cleaning has dropped
             wanted = resolve(source.schema, step.columns, "columns")
             step = replace(step, columns=cs.by_name(wanted, require_all=False))
-        task = step.task(cleaned, roles.keeping(counters))
-        scores = Scores.of(task, details=True)
+        task = step.task_for(source.then(cleaning), roles)
+        scores = Scores.of(task)
         ranked = step.rank(task, scores)
         ranked = ranked._replace(table=ranked.table.drop_nulls("score"))
-        pairs = pair_table(scores, step.rule.nominal)
-        counter_pairs = pairs.clear()
-        if counters:
-            with silenced():
-                of_counters = Scores.of(replace(task, features=counters), details=True)
-            counter_pairs = pair_table(of_counters, step.rule.nominal)
+        explained = _foremost(ranked.table, model, used).filter(
+            ~pl.col("feature").is_in(leaks["column"].implode())
+        )[:_MOST_EXPLAINED]
+        bins = int(np.clip(scores.classes.counts.sum() // _ROWS_IN_A_BIN, _FEWEST_BINS, BINS))
+        with silenced():
+            rates = rates_of(scores.passes, explained["feature"].to_list(), bins)
         dropped = cleaning.dropped | task.left_out
-        return cls(step, scores, dropped, ranked, pairs, counter_pairs)
+        return cls(step, scores, dropped, ranked, leaks, used, explained, rates)
 
     @property
     def ranking(self) -> pl.DataFrame:
         return self.ranked.table
 
     @property
-    def unseparated(self) -> pl.DataFrame:
-        """The pairs of classes that no column separates, each with its closest column."""
-        return best_of_pairs(self.pairs).filter(~pl.col("separates"))
-
-    @property
-    def suspects(self) -> pl.DataFrame:
-        """`feature`, its `lowest` and `highest` ratio, and `why` it is suspect."""
-        ratio, separates = pl.col("ratio"), pl.col("separates")
-        perfect = separates & (ratio >= SUSPICIOUS_RATIO)
-        scores = self.ranking["ratio"].sort(descending=True)
-        runner_up = scores[1] if len(scores) > 1 else 2
-        rules = (
-            # A row counter measures nothing, so for it any separation at all is suspect.
-            ("counter", self.counter_pairs, separates.any()),
-            ("every pair", self.pairs, perfect.all()),
-            ("far ahead", self.pairs, (perfect & (ratio >= runner_up + _SUSPICIOUS_LEAD)).any()),
-        )
-        found = pl.concat(
-            pairs.group_by("feature", maintain_order=True)
-            .agg(lowest=ratio.min(), highest=ratio.max(), suspect=rule, why=pl.lit(why))
-            .filter("suspect")
-            for why, pairs, rule in rules
-        )
-        return found.unique("feature", keep="first", maintain_order=True)
+    def effects(self) -> list[Effect]:
+        """Of the explained columns that are beyond chance on their own."""
+        real = self.explained.filter(pl.col("q_value").fill_null(0) <= FALSE_DISCOVERIES)
+        return [Effect.of(name, self.rates[name], self.scores.classes) for name in real["feature"]]
 
     @property
     def dropped_by_reason(self) -> dict[str, list[str]]:
@@ -102,16 +93,36 @@ class Findings:
         return dict(sorted(groups.items(), key=lambda group: len(group[1])))
 
 
-def confusion_on(source: Source, target: str, model: Model) -> Confusion:
-    """How the model does on these rows, which it may or may not have been trained on."""
+def _roles_of(model: Model, report: Roles, schema: Schema) -> Roles:
+    """What the model knew of the rows, as far as this frame has those columns."""
     check_model(model)
-    if model.target != target:
+    if model.target != report.target:
         raise OptionError(
-            f"The model predicts {model.target!r}, but the report is about {target!r}. Report on "
-            "the model's target, or leave out model=."
+            f"The model predicts {model.target!r}, but the report is about {report.target!r}. "
+            "Report on the model's target, or leave out model=."
         )
+    own = model._procedure.roles
+    weights, counts, groups, time = (
+        name if name in schema else None for name in (own.weights, own.counts, own.groups, own.time)
+    )
+    return Roles(model.target, weights, counts, groups, time, task="classes")
+
+
+def _foremost(ranking: pl.DataFrame, model: Model | None, used: list[str]) -> pl.DataFrame:
+    """The selected columns; or the model's, by the importance that holds up between folds."""
+    if model is None:
+        return ranking.filter("selected")
+    sure = (pl.col("importance") - pl.col("sd").fill_null(0)).clip(0).alias("sure")
+    own = ranking.filter(pl.col("feature").is_in(used)).join(
+        model.importances.select("feature", sure), "feature", "left", maintain_order="left"
+    )
+    return own.sort(pl.col("sure").fill_null(0), descending=True, maintain_order=True)
+
+
+def confusion_on(source: Source, model: Model, roles: Roles) -> Confusion:
+    """How the model does on these rows, which it may or may not have been trained on."""
     name = unused_name("predicted", source.schema)
+    roles = Roles(weights=roles.weights, counts=roles.counts, groups=roles.groups)
     with silenced():
-        return confusion_of(
-            source.then(Prediction(model, name, probabilities=False)), target, name, Roles()
-        )
+        predicted = source.then(Prediction(model, name, probabilities=False))
+        return confusion_of(predicted, model.target, name, roles)

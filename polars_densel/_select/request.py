@@ -40,7 +40,7 @@ class Request(Generic[Frame]):
         return self.step.roles.within(self.call).resolved(schema)
 
     def task(self, source: Source) -> Task:
-        return self.step.task(source, self.roles(source.schema))
+        return self.step.task_for(source, self.roles(source.schema))
 
     def label_type(self, schema: Schema) -> pl.DataType:
         return schema[self.roles(schema).context[0]]

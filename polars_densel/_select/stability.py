@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from polars_densel._arrays import Bools, Ints
 from polars_densel._columns.levels import factorize
 from polars_densel._columns.roles import Roles
-from polars_densel._columns.sample import draw_sample
+from polars_densel._columns.sample import Sample, draw_sample
 from polars_densel._density.buckets import stretches_of
 from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema, column
@@ -32,9 +33,8 @@ _FEW_GROUPS = 10
 
 
 def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.DataFrame:
+    task, sample, _ = task.sampled(partial(_draw, seed=seed))
     roles = task.roles
-    sample = draw_sample(task.source, task.features, roles, _SAMPLE_ROWS, seed=seed)
-    sample.classes.check()
     rows = sample.rows[np.concatenate(sample.by_class())]
     if roles.groups is not None:
         levels, codes = factorize(column(rows, roles.groups))
@@ -54,8 +54,16 @@ def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.D
     return _summary(rankings)
 
 
+def _draw(task: Task, seed: int) -> tuple[Sample, None]:
+    numbers = [task.bands.numbers] if task.bands and task.bands.numbers else []
+    names, keys = [*task.features, *numbers], task.features
+    return draw_sample(
+        task.source, names, task.roles, _SAMPLE_ROWS, key_columns=keys, seed=seed
+    ), None
+
+
 def _rank(step: Select, task: Task, rows: pl.DataFrame, which: str) -> pl.DataFrame:
-    part = replace(task, source=LocalSource(rows), left_out={}, is_part=True)
+    part = replace(task, source=LocalSource(rows), left_out={})
     try:
         with silenced():
             return step.rank(part).table

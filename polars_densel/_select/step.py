@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_choice, check_count_or_rule, check_number
-from polars_densel._columns.roles import Roles
+from polars_densel._columns.roles import Roles, TargetKind, check_task
 from polars_densel._columns.weights import ATTACHED
 from polars_densel._columns.wording import listed
 from polars_densel._density.area import FALSE_DISCOVERIES
@@ -62,6 +62,10 @@ class Select(Step):
     given
         Names or selectors of columns that are known already, or are confounders. They stay in the
         result, and the others are judged by what they add.
+    task
+        `"classes"` or `"number"`. By default a target is a number if it has fractions, or over 20
+        whole values that are not a run of codes from 0 or 1. Its classes are then its `"low"`,
+        `"middle"` and `"high"` thirds, and `k` chooses for the least squared error.
     """
 
     selects = True
@@ -76,12 +80,14 @@ class Select(Step):
     groups: str | None = None
     time: str | None = None
     given: Columns = ()
+    task: TargetKind = None
 
     def __post_init__(self) -> None:
         if isinstance(self.threshold, str):
             check_choice("threshold", self.threshold, ("auto",))
         else:
             check_number("threshold", self.threshold, 0, 2)
+        check_task(self.task)
         check_choice("density", self.density, DENSITIES)
         if self.k is not None:
             check_count_or_rule("k", self.k, ("auto",))
@@ -117,6 +123,7 @@ class Select(Step):
             time=self.time,
             given=entries_of(self.given),
             keep=entries_of(self.keep),
+            task=self.task,
         )
 
     def without(self, lacking: Lacking) -> Self:
@@ -136,7 +143,7 @@ class Select(Step):
             return ThresholdRule(self.threshold, self.focus)
         return ThresholdRule(self.threshold, dict.fromkeys(self.focus or (), FOCUS_THRESHOLD))
 
-    def task(self, source: Source, roles: Roles) -> Task:
+    def task_for(self, source: Source, roles: Roles) -> Task:
         return Task.of(source, roles, self.columns, self.density)
 
     def rank(self, task: Task, scores: Scores | None = None) -> Ranking:
@@ -145,10 +152,11 @@ class Select(Step):
         if self.k is None:
             return rank_by_threshold(scores, self.rule)
         with silenced():  # scoring has said the same
-            return rank_jointly(task, choose_together(task, self.k, list(self.rule.focus)), scores)
+            choices = choose_together(scores.task, self.k, list(self.rule.focus))
+        return rank_jointly(task, choices, scores)
 
     def fit(self, source: Source, roles: Roles) -> FittedSelect:
-        task = self.task(source, roles)
+        task = self.task_for(source, roles)
         if self.k is None:
             return self.fitted(task, self.rank(task))
         # The columns' own scores would cost two passes, and decide nothing.

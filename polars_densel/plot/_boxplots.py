@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from polars_densel._bins.order_statistics import Quantiles
+from polars_densel._columns.value_labels import value_labels
 from polars_densel._describe.profile import FIVE_NUMBERS
 from polars_densel._engine.frames import Schema
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
-from polars_densel.plot._text import brief, chart_of, heading, named_axis, shown, value_labels
+from polars_densel.plot._text import brief, chart_of, heading, named_axis, shown
 
 _REACH_IQRS = 4
 _STRIP_ROWS = 30

@@ -6,13 +6,15 @@ import altair as alt
 import numpy as np
 import polars as pl
 
-from polars_densel._density.pairs import best_of_pairs
+from polars_densel._density.pairs import Pairs
+from polars_densel._density.scores import Scores
 from polars_densel._metrics.confusion import Confusion
 from polars_densel.plot._colours import INK
 from polars_densel.plot._text import brief, chart_of, counted, heading, named_axis, shown, versus
 
 COLUMNS = 25
 PAIRS = 28
+_MOST_CLASSES = 30
 _BLUES = ["#f4f7fa", "#1c4670"]
 
 
@@ -39,15 +41,16 @@ def _top_axis(labels: Sequence[str], room: int, title: str | None = None) -> alt
     return named_axis(labels, orient="top", title=title, **turned if crowded else {"labelAngle": 0})
 
 
-def pair_chart(
-    pairs: pl.DataFrame, features: Sequence[str], most_pairs: int = PAIRS
-) -> alt.LayerChart:
-    """The ratio of these features for the hardest pairs, below the best that any column reaches."""
-    every = best_of_pairs(pairs)
-    best = every.head(most_pairs).with_row_index("place")
-    names = [versus(*pair) for pair in best.select("class", "other").iter_rows()]
+def pair_chart(pairs: Pairs, scores: Scores) -> alt.LayerChart:
+    """The ratio of some columns for the hardest pairs, below the best that any column reaches."""
+    every, features = pairs.best, pairs.grid["feature"].unique(maintain_order=True).to_list()
+    best, labels = (
+        every.head(pairs.grid["pair"].n_unique()).with_row_index("place"),
+        scores.classes.names,
+    )
+    names = [versus(labels[a], labels[b]) for a, b in best["class", "other"].iter_rows()]
     rows = pl.DataFrame({"feature": features}).with_row_index("row", 1)
-    own = pairs.join(rows, "feature").join(best.select("pair", "place"), "pair")
+    own = pairs.grid.join(rows, "feature").join(best.select("pair", "place"), "pair")
     cells = pl.concat([best.with_columns(row=pl.lit(0, pl.UInt32)), own], how="diagonal")
     number = pl.when("separates").then(pl.col("ratio").round(1).cast(pl.String))
     text = number.when("doubtful").then(pl.lit("?"))
@@ -70,7 +73,7 @@ def pair_chart(
     axes = _top_axis(names, width), named_axis(["(best of all columns)", *map(brief, features)])
     title = heading(
         "Which column separates which classes",
-        f"{counted(len(features), pairs['feature'].n_unique(), 'column')} and "
+        f"{counted(len(features), len(scores.task.features), 'column')} and "
         f"{counted(best.height, every.height, 'pair')} of classes, the hardest pair first.",
         "A number marks a ratio above the threshold; a ? marks one that chance could explain.",
     )
@@ -81,14 +84,21 @@ def confusion_chart(confusion: Confusion) -> alt.LayerChart:
     """Shaded by the share of the true class, so that a rare class shows as well as a common one."""
     counts, classes = confusion.counts, confusion.by_class["class"]
     called = counts["predicted"].head(counts.height // len(classes))
+    share = (pl.col("count") / pl.col("count").sum().over("truth")).fill_nan(0)
+    counts, notes = counts.with_columns(share=share, dark=share > 0.6), []
+    if len(classes) > _MOST_CLASSES:
+        notes = [f"Of {len(classes):,} classes, the {_MOST_CLASSES} most often confused are drawn."]
+        classes = called = classes.filter(classes.is_in(_most_confused(counts, classes).implode()))
+        counts = counts.filter(
+            pl.all_horizontal(pl.col("truth", "predicted").is_in(classes.implode()))
+        )
     row, place = np.divmod(np.arange(counts.height), len(called))
-    share = (pl.col("count") / pl.col("count").sum().over("row")).fill_nan(0)
     cells = counts.with_columns(
         *(pl.Series(side, map(shown, counts[side])) for side in ("truth", "predicted")),
         row=row,
         place=place,
-        text=pl.Series(f"{count:,}" if count else "" for count in counts["count"]),
-    ).with_columns(share=share, dark=share > 0.6)
+        text=pl.Series(f"{count:,.0f}" if count else "" for count in counts["count"]),
+    )
     colour = alt.Color("share:Q").scale(domain=[0, 1], range=_BLUES)
     colour = colour.legend(title=["Share of the", "true class"], format="%", gradientLength=100)
     tips = [alt.Tooltip(name) for name in ("truth:N", "predicted:N", "count:Q")]
@@ -99,5 +109,14 @@ def confusion_chart(confusion: Confusion) -> alt.LayerChart:
     axes = top, named_axis(map(brief, classes), title="True class")
     accuracy, ber, rows = confusion.overall.select("accuracy", "ber", "n").row(0)
     note = f"{rows:,} rows; accuracy {accuracy:.2%}; balanced error rate {ber:.2%}."
-    title = heading("What each class is predicted to be", note)
+    title = heading("What each class is predicted to be", note, *notes)
     return _grid(cells, axes, colour, tips, (width, height)).properties(title=title)
+
+
+def _most_confused(counts: pl.DataFrame, classes: pl.Series) -> pl.Series:
+    """Both classes of each of the commonest mistakes, as far as there is room."""
+    known = pl.col("predicted").is_in(classes.implode())
+    mistakes = counts.filter(known, pl.col("truth") != pl.col("predicted"))
+    worst = mistakes.sort("share", descending=True, maintain_order=True).head(_MOST_CLASSES**2)
+    both = worst.select(pl.concat_list("truth", "predicted").explode())["truth"]
+    return both.unique(maintain_order=True).head(_MOST_CLASSES)

@@ -6,7 +6,10 @@ import polars as pl
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
 from polars_densel.plot._text import chart_of, heading
 
-_LINES = {"recall": "Share of the class caught", "precision": "Share of the flagged that are it"}
+_LINES = {
+    "recall": "Share of the class that is caught",
+    "precision": "Share of flags that are right",
+}
 
 
 def cutoff_chart(cutoffs: pl.DataFrame) -> alt.LayerChart:
@@ -33,8 +36,8 @@ def cutoff_chart(cutoffs: pl.DataFrame) -> alt.LayerChart:
     cutoff, flagged, recall = best.select("cutoff", "flagged", "recall").row(0)
     title = heading(
         "What each cut-off catches",
-        f"Dashed: the lowest BER, at {cutoff:.3g}, flags {flagged:.0%} and catches {recall:.0%}. "
-        "Grey: guessing.",
+        f"Dashed: the lowest balanced error, at {cutoff:.3g}, flags {flagged:.0%} and catches "
+        f"{recall:.0%}. Grey: guessing.",
     )
     layers = [guess.encode(x, y), curves, rule]
-    return alt.LayerChart(layer=layers, title=title, width=420, height=260)
+    return alt.LayerChart(layer=layers, title=title, width=560, height=240)

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
+from polars_densel._mca.centres import Centres
 from polars_densel._mca.step import FittedMCA
-from polars_densel.plot._colours import CHOSEN, INK, MUTED, ClassStyle
-from polars_densel.plot._text import brief, chart_of, heading, shown
+from polars_densel.plot._colours import CHOSEN, COLUMN_COLOURS, INK, MOST_CLASSES, MUTED, ClassStyle
+from polars_densel.plot._text import brief, chart_of, heading, lookup
 
 _WIDTH, _HEIGHT = 680, 520
 _LETTER, _LINE = 5.2, 12
@@ -54,10 +55,18 @@ def _cut_offs(mca: FittedMCA) -> list[alt.Chart]:
 
 
 def factor_chart(
-    mca: FittedMCA, axes: Sequence[int], centres: pl.DataFrame | None, labels: int
+    mca: FittedMCA, axes: Sequence[int], centres: Centres | None, labels: int
 ) -> alt.LayerChart:
     levels = _levels(mca, axes)
-    points = [levels] if centres is None else [centres, levels]
+    points, notes, marks = [levels], [], []
+    if centres is not None:
+        largest = np.sort(np.argsort(-centres.classes.counts, kind="stable")[:MOST_CLASSES])
+        points.insert(0, centres.places[largest])
+        marks.append(_centre_marks(points[0], ClassStyle.of(centres.classes, largest)))
+        if len(largest) < len(centres.classes):
+            notes.append(
+                f"The largest {len(largest)} of {len(centres.classes):,} classes are drawn."
+            )
     places = pl.concat(part.select("x", "y") for part in points).to_numpy()
     low, high = places.min(0), places.max(0)
     margin = 0.08 * np.maximum(high - low, 1e-6)
@@ -72,20 +81,33 @@ def factor_chart(
     )
     origin = chart_of({"x": [0.0], "y": [0.0]}).mark_rule(color=MUTED)
     size = alt.Size("weight:Q", legend=None).scale(range=[12, 140])
-    dots = chart_of(levels).mark_circle(color="#9aa3ac", opacity=0.5)
-    layers = [origin.encode(x), origin.encode(y)]
-    layers.append(dots.encode(x, y, size, tooltip=["name:N", "count:Q", "x:Q", "y:Q"]))
-    if centres is not None:
-        layers.append(_centre_marks(centres).encode(x, y))
+    dots, colour = _coloured(levels)
+    layers = [origin.encode(x), origin.encode(y), *(mark.encode(x, y) for mark in marks)]
+    layers.append(dots.encode(x, y, size, colour, tooltip=["name:N", "count:Q", "x:Q", "y:Q"]))
     obstacles = places[: len(places) - levels.height]
     named = _spread_out(levels.head(labels), obstacles, low, high)
     layers += _name_marks(named, x, y)
     title = heading(
         "Factor map",
-        "Levels that occur in the same rows lie close together. The larger a grey dot, the more",
+        "Levels that occur in the same rows lie close together. The larger a dot, the more",
         "it shapes these two axes; the largest are named where there is room.",
+        *notes,
     )
     return alt.LayerChart(layer=layers, width=_WIDTH, height=_HEIGHT, title=title)
+
+
+def _coloured(levels: pl.DataFrame) -> tuple[alt.Chart, alt.Fill]:
+    """The columns that shape the plane most have a colour each, and the others are grey."""
+    weights = levels.group_by("column", maintain_order=True).agg(pl.sum("weight"))
+    names = weights.sort("weight", descending=True, maintain_order=True)["column"].to_list()
+    named = names[: len(COLUMN_COLOURS)]
+    keys = [*map(brief, named), *["other columns"] * (len(names) > len(named))]
+    place = pl.col("column").replace_strict(named, range(len(named)), default=len(named))
+    rows = levels.with_columns(column=place).sort("column", descending=True, maintain_order=True)
+    colours = [*COLUMN_COLOURS[: len(named)], MUTED][: len(keys)]
+    fill = alt.Fill("column:N").scale(domain=list(range(len(keys))), range=colours)
+    legend = fill.legend(title="Column", labelExpr=lookup(keys), labelLimit=260)
+    return chart_of(rows).mark_point(stroke=None, opacity=0.8), legend
 
 
 def _levels(mca: FittedMCA, axes: Sequence[int]) -> pl.DataFrame:
@@ -96,13 +118,12 @@ def _levels(mca: FittedMCA, axes: Sequence[int]) -> pl.DataFrame:
     weight = across["contribution"] * mca.spectrum[axes[0] - 1]
     weight += up["contribution"] * mca.spectrum[axes[1] - 1]
     columns = {"x": across["coordinate"], "y": up["coordinate"], "count": up["count"]}
-    levels = pl.DataFrame({"name": names, **columns, "weight": weight})
+    levels = pl.DataFrame({"name": names, "column": up["column"], **columns, "weight": weight})
     return levels.sort("weight", descending=True, maintain_order=True)
 
 
-def _centre_marks(centres: pl.DataFrame) -> alt.Chart:
-    style = ClassStyle(centres["class"])
-    rows = centres.with_columns(pl.Series("class", map(shown, style.labels)))
+def _centre_marks(centres: pl.DataFrame, style: ClassStyle) -> alt.Chart:
+    rows = centres.with_columns(pl.Series("class", style.captions))
     marks = chart_of(rows.with_row_index("code")).mark_point(size=230, opacity=1, strokeWidth=2.5)
     legend = style.legend(symbolStrokeWidth=2.5)
     chart: alt.Chart = marks.encode(style.colour(legend), style.shape(legend), tooltip="class:N")

@@ -12,7 +12,7 @@ from polars_densel._columns.lookup import Columns, require_scalar
 from polars_densel._columns.options import check_count, check_seed
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import Weights
-from polars_densel._density.pairs import pair_table, rank_for_pair
+from polars_densel._density.pairs import hardest_pairs, rank_for_pair
 from polars_densel._density.scores import Scores
 from polars_densel._density.task import Task
 from polars_densel._describe.correlations import correlation_table
@@ -23,18 +23,22 @@ from polars_densel._mca.centres import class_centres
 from polars_densel._mca.step import MCA, FittedMCA
 from polars_densel._metrics.confusion import confusion_of
 from polars_densel._metrics.scored import cutoff_table
+from polars_densel._questions.drift import check_old, drift_of
+from polars_densel._questions.rates import BINS, MAX_BINS, rates_of
 from polars_densel._recipe.recipe import Recipe, fit_recipe
 from polars_densel._select.request import Request
 from polars_densel._select.stability import stability_table
 from polars_densel._select.step import Select
-from polars_densel.exceptions import ColumnError, OptionError
+from polars_densel.exceptions import ColumnError, OptionError, silenced
 from polars_densel.plot._associations import burt_chart, correlation_chart
 from polars_densel.plot._boxplots import boxplot_chart
 from polars_densel.plot._class_grids import COLUMNS, PAIRS, confusion_chart, pair_chart
 from polars_densel.plot._cutoffs import cutoff_chart
 from polars_densel.plot._densities import PANELS, density_chart
+from polars_densel.plot._drift import drift_chart
 from polars_densel.plot._factors import factor_chart, scree_chart
 from polars_densel.plot._rankings import ROWS, ranking_chart, stability_chart
+from polars_densel.plot._rates import rate_chart
 
 
 class Plots:
@@ -76,12 +80,70 @@ class Plots:
             check_count("top", top, 1)
         step, task = self._task(target, weights, columns=columns, **options)
         top = top or (PANELS if columns is None else len(task.features))
-        scores = Scores.of(task, details=True)
+        scores = Scores.of(task)
         if pair is None:
             choices = step.rank(task, scores).table.drop_nulls("score")
         else:
             choices = rank_for_pair(scores, _two("pair", pair))
         return density_chart(scores, choices.head(top), wrap)
+
+    def rates(
+        self,
+        target: str,
+        *,
+        columns: Columns | None = None,
+        top: int | None = None,
+        bins: int = BINS,
+        positive: Any = None,
+        wrap: int = 2,
+        weights: Weights = None,
+        **options: Any,
+    ) -> alt.ConcatChart:
+        """A panel for each column, best first, with the rate of one class by bin or level.
+
+        Takes the options of `select`; `top` and `wrap` are as for `densities`.
+
+        Parameters
+        ----------
+        bins
+            At most so many bins for a number.
+        positive
+            The class whose rate is drawn. By default it is the rarer of two, the high values of a
+            number, or the class that each column tells most of.
+        """
+        check_count("wrap", wrap, 1)
+        check_count("bins", bins, 2, MAX_BINS)
+        if top is not None:
+            check_count("top", top, 1)
+        step, task = self._task(target, weights, columns=columns, **options)
+        top = top or (PANELS if columns is None else len(task.features))
+        scores = Scores.of(task)
+        code = None if positive is None else scores.classes.position(positive, "positive")
+        names = step.rank(task, scores).table.drop_nulls("score")["feature"].head(top).to_list()
+        with silenced():
+            rates = rates_of(scores.passes, names, bins)
+        return rate_chart(rates, scores.classes, code, len(task.features), wrap)
+
+    def drift(
+        self,
+        old: pl.DataFrame | pl.LazyFrame,
+        *,
+        columns: Columns | None = None,
+        top: int = PANELS,
+        wrap: int = 3,
+        weights: str | None = None,
+        counts: str | None = None,
+        groups: str | None = None,
+    ) -> alt.ConcatChart:
+        """The `top` columns that have moved since the `old` table, each before and after."""
+        check_old(old)
+        check_count("top", top, 1)
+        check_count("wrap", wrap, 1)
+        roles = Roles(weights=weights, counts=counts, groups=groups)
+        drift = drift_of(LocalSource(self._frame), old, columns, roles)
+        if drift.table.is_empty():
+            raise ColumnError("There is no column to compare the two tables on. Check columns=.")
+        return drift_chart(drift, top, wrap)
 
     def ranking(
         self, target: str, *, top: int = ROWS, weights: Weights = None, **options: Any
@@ -92,7 +154,8 @@ class Plots:
         """
         check_count("top", top, 1)
         step, task = self._task(target, weights, **options)
-        return ranking_chart(step.rank(task), step, top)
+        scores = Scores.of(task)
+        return ranking_chart(step.rank(task, scores), step, scores.classes, top)
 
     def pairs(
         self,
@@ -110,10 +173,10 @@ class Plots:
         check_count("top", top, 1)
         check_count("max_pairs", max_pairs, 1)
         step, task = self._task(target, weights, **options)
-        scores = Scores.of(task, details=True)
+        scores = Scores.of(task)
         ranking = step.rank(task, scores)
         features = ranking.table.drop_nulls("score")["feature"].head(top).to_list()
-        return pair_chart(pair_table(scores, step.rule.nominal), features, max_pairs)
+        return pair_chart(hardest_pairs(scores, step.rule.nominal, features, max_pairs), scores)
 
     def stability(
         self,

@@ -6,6 +6,8 @@ import altair as alt
 import polars as pl
 import polars.selectors as cs
 
+from polars_densel._columns.classes import Classes
+from polars_densel._density.area import FALSE_DISCOVERIES
 from polars_densel._select.ranking import Ranking
 from polars_densel._select.step import Select
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
@@ -27,11 +29,12 @@ def _thresholds(step: Select, threshold: float | None) -> list[alt.Chart]:
     """A labelled line at each bar that a score must pass. With `k` there is none."""
     if threshold is None:
         return []
+    name = "threshold" if threshold >= step.rule.nominal else "threshold lowered to"
     focus = sorted({bar for bar in step.rule.focus.values() if bar < threshold})
     lines = chart_of({"at": [float(bar) for bar in (*focus, threshold)]})
     layers = [
         lines.mark_rule(color=INK, strokeDash=[4, 3]).encode(x="at:Q"),
-        _line_label("threshold", [threshold], "left"),
+        _line_label(name, [threshold], "left"),
     ]
     return [*layers, _line_label("focus", focus, "right")] if focus else layers
 
@@ -44,21 +47,23 @@ def _line_label(name: str, bars: list[float], align: Literal["left", "right"]) -
     return label
 
 
-def ranking_chart(ranked: Ranking, step: Select, top: int = ROWS) -> alt.LayerChart:
+def ranking_chart(
+    ranked: Ranking, step: Select, classes: Classes, top: int = ROWS
+) -> alt.LayerChart:
     """Scores against the threshold; with `k`, the gain of each column in the order chosen."""
     ranking = ranked.table
     chosen = f"{ranking['selected'].sum():,} selected"
     if step.k is None:
-        x = alt.X(
-            "score:Q", scale=_RATIO_SCALE, title="Area ratio less chance: 0 alike, 2 no overlap"
-        )
         table = ranking.drop_nulls("score").head(top)
+        reach = min(1.1 * max([*table["score"], ranked.threshold or 0, 0.1]), 2)
+        x = alt.X("score:Q", title="Area ratio less chance: 0 alike, 2 no overlap")
+        x = x.scale(domain=[0, reach])
         words = "Columns by their score", "the pair that it separates best"
     else:
         x = alt.X("gain:Q", title="Gain over the columns chosen before")
         table = ranking.filter("selected").head(top)
         words = "Columns in the order chosen", "the pair that it helps most"
-    pairs = [versus(*pair) for pair in table.select("class", "other").iter_rows()]
+    pairs = [_remark(classes, step, *row) for row in table["class", "other", "q_value"].iter_rows()]
     rows, y = _numbered(
         table.select("feature", "score", "selected", cs.by_name("gain", require_all=False))
     )
@@ -72,16 +77,26 @@ def ranking_chart(ranked: Ranking, step: Select, top: int = ROWS) -> alt.LayerCh
     )
     beside = base.mark_text(align="left", dx=8, fontSize=10, color="#555")
     drawn = counted(table.height, ranking.height, "column")
+    legend = f" Beside each is {words[1]}." if len(classes) > 2 and not classes.bands else ""
     return alt.LayerChart(
         layer=[
             bars,
             beside.encode(x=alt.value("width"), text="pair:N"),
             *_thresholds(step, ranked.threshold),
         ],
-        title=heading(words[0], f"{drawn}; {chosen}. Beside each is {words[1]}."),
+        title=heading(words[0], f"{drawn}; {chosen}.{legend}"),
         width=440,
         height=alt.Step(_ROW_HEIGHT),
     )
+
+
+def _remark(classes: Classes, step: Select, first: object, second: object, q: float | None) -> str:
+    """It explains a bar that passes the line and is not selected."""
+    if step.k is None and (q or 0) > FALSE_DISCOVERIES:
+        return "within chance"
+    if len(classes) == 2 or classes.bands or first is None:
+        return ""
+    return versus(first, second)
 
 
 def stability_chart(stability: pl.DataFrame, step: Select, top: int = ROWS) -> alt.HConcatChart:

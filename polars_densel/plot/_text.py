@@ -12,8 +12,6 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polars_densel._arrays import Floats
-
 _LONGEST_LABEL = 36
 
 
@@ -43,29 +41,6 @@ def counted(part: int, whole: int, noun: str) -> str:
     """For a subtitle: how much of the whole is drawn."""
     noun += "" if whole == 1 else "s"
     return f"{part:,} of {whole:,} {noun}" if part < whole else f"{whole:,} {noun}"
-
-
-def value_labels(values: Floats, origin: int, dtype: pl.DataType) -> list[str]:
-    """A column's values, given less `origin`, with just enough digits to tell them apart."""
-    if isinstance(dtype, pl.Boolean):
-        return ["true" if value else "false" for value in values]
-    if dtype.is_temporal():
-        whole = pl.Series([origin + round(value) for value in values], dtype=pl.Int128)
-        moments = whole.cast(pl.Int64, strict=False).cast(dtype, strict=False)
-        if isinstance(dtype, pl.Duration):
-            return [shown(text) for text in moments.dt.to_string("polars")]
-        return [shown(text).removesuffix(".000000") for text in moments.dt.to_string()]
-    if origin:
-        return [str(origin + round(value)) for value in values]
-    for digits in range(4, 18):
-        labels = [_number(value, digits) for value in values]
-        if len(set(labels)) == len(set(values)):
-            break
-    return labels
-
-
-def _number(value: float, digits: int) -> str:
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 and digits < 7 else f"{value + 0:.{digits}g}"
 
 
 def _escaped(literal: str) -> str:
@@ -107,3 +82,9 @@ def heading(text: str, *notes: str) -> alt.Title:
     return alt.Title(
         text, subtitle=list(notes), anchor="start", fontSize=15, subtitleColor="#555", offset=12
     )
+
+
+def titled(body: alt.HConcatChart, name: str, note: str) -> alt.VConcatChart:
+    """A panel under two lines that may hold the user's text."""
+    body = body.properties(title=caption(note, fontSize=11, fontWeight="normal", color="#555"))
+    return alt.VConcatChart(vconcat=[body], title=caption(name, fontSize=13, offset=2))

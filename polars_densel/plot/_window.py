@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from polars_densel._arrays import Floats
 
-_STEPS, _FINE_STEPS = 140, 2240
+_STEPS = (140, 280, 560, 2240)
+_BLURS, _MOST_MOVED = (2.5, 1.2), 0.3
+"""In steps; and by how much area a class's curve may change, so that a real peak stays."""
 _LOST_AREA = 0.04
 """A scale on which more than this of the area would not show gives way to the scale of ranks."""
 _HEAVY_TAIL = 10
@@ -47,6 +50,15 @@ class Window:
         if high <= low:
             low, high = window._along(x[[0, -1]])
         return replace(window, low=low, high=high)
+
+    @classmethod
+    def around(cls, values: Floats) -> Window:
+        """Frame every one of a few values."""
+        x = np.sort(values)
+        window = cls(x[0], x[-1])._bent_for(x, np.ones(len(x)), x[-1] / 2 - x[0] / 2)
+        low, high = window._along(x[[0, -1]])
+        margin = (high / 25 - low / 25) or abs(low) / 25 or 1
+        return replace(window, low=low - margin, high=high + margin)
 
     def _bent_for(self, x: Floats, pooled: Floats, span: float) -> Window:
         lower, median, upper = _quantiles(x, pooled, [0.25, 0.5, 0.75])
@@ -125,14 +137,25 @@ class Drawing(NamedTuple):
     """Each class's density per panel width, so that areas stay true on any scale."""
 
 
-def drawing_of(x: Floats, mass: Floats, pair: tuple[int, int]) -> Drawing:
+def drawing_of(x: Floats, mass: Floats, pair: tuple[int, int], *, stepped: bool) -> Drawing:
     """The plainest drawing that shows the whole area between the pair."""
     area, by_rank = np.abs(mass[pair[0]] - mass[pair[1]]).sum(), RankWindow.of(x, mass)
-    windows: list[Window | RankWindow] = [Window.of(x, mass), by_rank, by_rank]
-    for window, steps in zip(windows, (_STEPS, _STEPS, _FINE_STEPS), strict=True):
+
+    def lost(heights: Floats) -> float:
+        return float(area - np.abs(heights[pair[0]] - heights[pair[1]]).mean())
+
+    attempts: list[tuple[Window | RankWindow, int]] = [(Window.of(x, mass), _STEPS[0])]
+    for window, steps in [*attempts, *((by_rank, steps) for steps in _STEPS)]:
         edges = np.linspace(0, 1, steps + 1)
         running = [np.interp(edges, *window.running(x, one)) for one in mass]
         heights = np.diff(running) * steps
-        if area - np.abs(heights[pair[0]] - heights[pair[1]]).mean() <= _LOST_AREA:
+        if lost(heights) <= _LOST_AREA:
+            break
+    # Amounts heap at round values in every class alike, which says nothing and looks like a saw.
+    for width in () if stepped else _BLURS:
+        blurred = gaussian_filter1d(heights, width, axis=1)
+        moved = np.abs(blurred - heights).mean(1)[list(pair)].max()
+        if lost(blurred) <= _LOST_AREA / 2 and moved <= _MOST_MOVED:
+            heights = blurred
             break
     return Drawing(window, (edges[:-1] + edges[1:]) / 2, heights)

@@ -7,15 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._engine.compiled import summing_kernel
 from polars_densel._engine.threads import even_pieces, in_parallel
+from polars_densel._select.greedy.losses import Loss
 from polars_densel._select.greedy.main_effects import fit_effects
 from polars_densel._select.greedy.residuals import TINY, Residuals
 from polars_densel._select.greedy.scales import Scales
-from polars_densel._select.greedy.table import Table
 
-_LARGEST_STEP = 2.0
-"""In logits. Newton's step overshoots where a bin holds one class only."""
 _ROUNDS = (2, 10)
 _VALUES_IN_ALL_ROUNDS = 2**18
 """After each choice, a small table can afford more rounds of refitting than a large one."""
@@ -27,10 +24,9 @@ _NO_BUCKETS = np.empty(0, np.intp)
 
 
 class AdditiveModel:
-    def __init__(self, table: Table, scales: Scales) -> None:
-        self._table, self._scales, classes = table, scales, len(table.classes)
-        self.chances = np.full((len(table.codes), classes), 1 / classes, np.float32)
-        """By row and class, as if the classes were equally likely."""
+    def __init__(self, loss: Loss, scales: Scales) -> None:
+        self._table, self._loss, self._scales = loss.table, loss.even(), scales
+        self.fitted = loss.start()
 
     def effects(self, columns: Ints, residuals: Residuals) -> tuple[Floats, Floats]:
         """Each column's gain, as a share of the residuals, and its evidence in sds."""
@@ -41,10 +37,9 @@ class AdditiveModel:
             found = np.vstack(in_parallel(lambda part: self._fit(part, residuals)[0], parts))
         return found[:, 0] / (residuals.whole_gain + TINY), found[:, 1]
 
-    def logits(self, column: int, residuals: Residuals) -> Floats:
-        """The column's effect, by bin and class."""
-        fit = self._fit([column], residuals)[1].clip(-_LARGEST_STEP, _LARGEST_STEP)
-        return np.hstack([fit, np.zeros_like(fit)]) if fit.shape[1] == 1 else fit
+    def effect(self, column: int, residuals: Residuals) -> Floats:
+        """By bin and residual."""
+        return self._fit([column], residuals)[1]
 
     def _fit(self, columns: Sequence[int] | Ints, residuals: Residuals) -> tuple[Floats, Floats]:
         """If rows depend on each other in two ways, a column must hold up under both."""
@@ -66,24 +61,12 @@ class AdditiveModel:
 
     def refit(self, chosen: Sequence[int]) -> None:
         """Add the last of these columns, and then let each make room for the others."""
-        table, column = self._table, chosen[-1]
-        costs = 1 - np.eye(len(table.classes))
-        for done in range(int(np.clip(_VALUES_IN_ALL_ROUNDS // self.chances.size, *_ROUNDS))):
-            residuals = Residuals.of(table, self.chances, costs)
+        column = chosen[-1]
+        for done in range(int(np.clip(_VALUES_IN_ALL_ROUNDS // self.fitted.size, *_ROUNDS))):
+            residuals = self._loss.residuals(self.fitted)
             if done:
                 gains, evidence = self.effects(np.array(chosen), residuals)
                 if evidence[gains.argmax()] < _WORTH_A_ROUND:
                     return
                 column = chosen[int(gains.argmax())]
-            _multiply_odds(self.chances, table.bins[column], np.exp(self.logits(column, residuals)))
-
-
-@summing_kernel
-def _multiply_odds(chances: Floats, bins: Ints, factors: Floats) -> None:
-    for row in range(len(chances)):
-        total = 0.0
-        for code in range(chances.shape[1]):
-            total += chances[row, code] * factors[bins[row], code]
-        for code in range(chances.shape[1]):
-            # The floor keeps clear of the subnormal numbers, which are slow.
-            chances[row, code] = max(chances[row, code] * factors[bins[row], code] / total, 1e-12)
+            self._loss.add_effect(self.fitted, column, self.effect(column, residuals))

@@ -11,6 +11,7 @@ import polars as pl
 from polars_densel._arrays import Floats
 from polars_densel._columns.classes import Classes
 from polars_densel._density.task import Task
+from polars_densel._select.greedy.losses import ClassLoss, SquaredLoss
 from polars_densel._select.greedy.search import Choice, Search
 from polars_densel._select.greedy.table import Table
 
@@ -30,7 +31,7 @@ _SCHEMA = {
 
 def choose_together(task: Task, k: int | Literal["auto"], focus: Collection[Any]) -> pl.DataFrame:
     """Each feature's place in the order, gain, pair and reason, in the task's order."""
-    table, auto = Table.of(task), k == "auto"
+    table, auto = Table.of(task, by_class=bool(focus)), k == "auto"
     most = len(task.features) if isinstance(k, str) else int(k)
     choices = _search(table, _importance(table.classes, focus), task.roles.given_names, most, auto)
     rows: dict[str, tuple[Any, ...]] = {}
@@ -75,7 +76,9 @@ def _search(
     if not table.names:
         return []
     start = [at for at, name in enumerate(table.names) if name in known]
-    return list(Search(table, importance, start).choices(most, sure=sure))
+    numbers = table.numbers
+    loss = ClassLoss.of(table, importance) if numbers is None else SquaredLoss.of(table, numbers)
+    return list(Search(loss, start).choices(most, sure=sure))
 
 
 def _importance(classes: Classes, focus: Collection[Any]) -> Floats:
@@ -90,6 +93,8 @@ def _importance(classes: Classes, focus: Collection[Any]) -> Floats:
 def _reason(choice: Choice, table: Table) -> str:
     first, second = (table.classes.names[code] for code in choice.classes)
     reason = f"helps most with {first} against {second}"
+    if table.numbers is not None:
+        reason = f"explains {choice.gain:.1%} more of the target's variance"
     if choice.partner is not None:
         return f"{reason}, together with {table.names[choice.partner]!r}"
     return reason if choice.above_chance else f"{reason}, though no more than chance could"

@@ -11,6 +11,7 @@ from polars_densel._arrays import Floats, Ints
 from polars_densel._engine.hashing import scrambled
 from polars_densel._engine.threads import in_parallel, pieces
 from polars_densel._select.greedy.halves import add_changes, sum_changes, weighted_products
+from polars_densel._select.greedy.losses import Loss
 from polars_densel._select.greedy.main_effects import DOUBT
 from polars_densel._select.greedy.ranks import fill_ranks, ranks_of
 from polars_densel._select.greedy.residuals import TINY
@@ -33,7 +34,6 @@ _LUCK = 0.7
 """In sds: candidates are cut between about their quartiles."""
 _LONGEST_CORRECTION, _LONGEST_STEP = 1.5, 4
 """Shrunk means may be stretched so far; further only fits noise."""
-_LEAST_CHANCE = 1e-4
 _LEAST_LANES, _LANES = 16, 64
 """The candidates that are taken at once: from one vector of floats to a cache line of ranks."""
 _BLOCK_VALUES = 2**21
@@ -60,11 +60,12 @@ def some_rows(table: Table, columns: Sequence[int]) -> Ints:
 
 @dataclass(frozen=True)
 class Forest:
-    table: Table
+    loss: Loss
     scales: Scales
     chosen: Ints
     rows: Ints
     codes: Ints
+    numbers: Floats
     units: Ints
     """Each row's cluster, in rising order; empty if the rows are independent."""
     weights: Floats
@@ -75,18 +76,19 @@ class Forest:
     @classmethod
     def of(
         cls,
-        table: Table,
+        loss: Loss,
         scales: Scales,
         merits: dict[int, float],
         rows: Ints,
         buckets: Ints | None,
     ) -> Forest:
         """A chosen column is cut on with odds that grow with its merit."""
+        table = loss.table
         units, alone = np.empty(0, np.intp), table.counts[rows]
         if buckets is not None:
             rows = rows[np.argsort(buckets[rows], kind="stable")]
             units, alone = buckets[rows], np.ones(len(rows))
-        codes, weights = table.codes[rows], table.weights[rows].astype(np.float32)
+        (codes, numbers), weights = loss.outcomes(rows), table.weights[rows].astype(np.float32)
         chosen, sizes = np.array(list(merits)), np.sqrt(list(merits.values()))
         odds = np.cumsum(np.maximum(sizes, _LEAST_ODDS * sizes.max() + TINY))
         count = int(np.clip(_ROWS_IN_ALL_TREES // table.counts[rows].sum(), *_TREES))
@@ -99,12 +101,12 @@ class Forest:
 
         trees = in_parallel(grow, range(count))
         own_weights = (weights / alone).astype(np.float32)
-        return cls(table, scales, chosen, rows, codes, units, weights, own_weights, trees)
+        return cls(loss, scales, chosen, rows, codes, numbers, units, weights, own_weights, trees)
 
-    def corrected(self, chances: Floats) -> tuple[Floats, float]:
-        """These rows' chances with their neighbours' residuals added; and the share explained."""
-        chances = chances.take(self.rows, axis=0)
-        residuals = (self.codes[:, None] == np.arange(chances.shape[1])) - chances
+    def corrected(self, fitted: Floats) -> tuple[Floats, float]:
+        """These rows' fitted values plus their neighbours' residuals; and the share explained."""
+        fitted = fitted.take(self.rows, axis=0)
+        residuals = self.loss.errors(self.rows, fitted)
 
         def add(numbers: Sequence[int]) -> Floats:
             sums: Floats = np.zeros_like(residuals)
@@ -119,9 +121,8 @@ class Forest:
             for first, second in ((residuals, means), (means, means), (residuals, residuals))
         )
         step = float(np.clip(agreement / length, 0, _LONGEST_CORRECTION))
-        chances = np.maximum(chances + step * means, _LEAST_CHANCE)
-        chances /= np.einsum("ik->i", chances)[:, None]
-        return chances, (2 * step * agreement - step**2 * length) / loss
+        explained = (2 * step * agreement - step**2 * length) / loss
+        return self.loss.valid(fitted + step * means), explained
 
     def gains(self, candidates: Ints, misses: Floats) -> tuple[Floats, Floats]:
         """Each candidate's share of the misses, and its evidence in sds.
@@ -162,10 +163,11 @@ class Forest:
 
     def _changes(self, columns: Ints) -> Floats:
         """By row and column, summed over the trees. Columns are repeated up to a whole vector."""
-        bins, scales, classes = self.table.bins, self.scales, len(self.table.classes)
+        table, scales = self.loss.table, self.scales
+        bins, classes = table.bins, len(table.classes)
         columns = np.resize(columns, -(-len(columns) // _LEAST_LANES) * _LEAST_LANES)
         shared = ranks_of(bins, scales, columns, self.rows)
-        rows = self.units, self.weights, self.own_weights, self.codes
+        rows = self.units, self.weights, self.own_weights, self.codes, self.numbers
 
         def add(numbers: Sequence[int]) -> Floats:
             ranks = shared if scales.ordered[columns].all() else shared.copy()

@@ -4,6 +4,9 @@ A candidate halves each leaf of a tree, and every row gets the share of its own 
 other rows of its half. Leaving the row out, with the rest of its unit, is what makes a column of
 noise worth nothing. Arrays are by row and candidate, so that the inner loops take many candidates
 in one instruction.
+
+With `numbers`, a row gets their mean instead: all rows are then of one class, of which each is
+worth its number.
 """
 
 import numpy as np
@@ -24,6 +27,7 @@ def add_changes(
     weights: Floats,
     own_weights: Floats,
     codes: Ints,
+    numbers: Floats,
     classes: int,
     ranks: Ints,
     luck: float,
@@ -42,36 +46,55 @@ def add_changes(
         if _has_one_class(order, first, end, codes):
             continue
         _find_cuts(order, first, end, ranks, np.float32(luck), squares, cuts)
-        _add_weights(order, first, end, codes, weights, np.float32(1), ranks, cuts, whole, upper)
+        _add_weights(
+            order, first, end, codes, numbers, weights, np.float32(1), ranks, cuts, whole, upper
+        )
         least, start = np.float32(_ROUNDING) * whole[every], first
         while start < end:
             stop = end_of_unit(order, start, end, units)
             if len(units):
                 sign = np.float32(-1)
-                _add_weights(order, start, stop, codes, weights, sign, ranks, cuts, whole, upper)
+                _add_weights(
+                    order, start, stop, codes, numbers, weights, sign, ranks, cuts, whole, upper
+                )
             for place in range(start, stop):
                 row = order[place]
-                code, left_out = codes[row], np.float32(0) if len(units) else own_weights[row]
+                code, worth = _outcome(row, codes, numbers)
+                left_out = np.float32(0) if len(units) else own_weights[row]
                 own_class, all_classes = whole[code], whole[every]
-                if min(own_class - left_out, all_classes - own_class) <= least:
+                if len(numbers):
+                    if all_classes - left_out <= least:
+                        continue
+                elif min(own_class - left_out, all_classes - own_class) <= least:
                     continue
-                before = (own_class - left_out) / (all_classes - left_out)
+                own_left_out = worth * left_out
+                before = (own_class - own_left_out) / (all_classes - left_out)
                 for at in range(width):
                     above = np.float32(ranks[row, at]) > cuts[at]
                     own_upper, all_upper = upper[code, at], upper[every, at]
-                    own_half = (own_upper if above else own_class - own_upper) - left_out
+                    own_half = (own_upper if above else own_class - own_upper) - own_left_out
                     all_half = (all_upper if above else all_classes - all_upper) - left_out
                     changes[row, at] += (own_half - before * all_half) / (all_half + prior)
             if len(units):
                 sign = np.float32(1)
-                _add_weights(order, start, stop, codes, weights, sign, ranks, cuts, whole, upper)
+                _add_weights(
+                    order, start, stop, codes, numbers, weights, sign, ranks, cuts, whole, upper
+                )
             start = stop
         for place in range(first, end + np.uintp(1)):
-            code = np.uintp(codes[order[place]]) if place < end else every
-            if whole[code]:
+            code = _outcome(order[place], codes, numbers)[0] if place < end else every
+            if whole[code] or place == first:  # numbers can sum to 0
                 whole[code] = 0
                 for at in range(width):
                     upper[code, at] = 0
+
+
+@summing_helper
+def _outcome(row: Number, codes: Ints, numbers: Floats) -> tuple[Number, Number]:
+    """The row's class, and what it is worth to that class."""
+    if len(numbers):
+        return np.uintp(0), numbers[row]
+    return np.uintp(codes[row]), np.float32(1)
 
 
 @summing_helper
@@ -115,6 +138,7 @@ def _add_weights(
     first: Number,
     end: Number,
     codes: Ints,
+    numbers: Floats,
     weights: Floats,
     sign: Number,
     ranks: Ints,
@@ -125,11 +149,13 @@ def _add_weights(
     every = np.uintp(len(whole) - 1)
     for place in range(first, end):
         row = order[place]
-        code, weight = codes[row], sign * weights[row]
-        whole[code] += weight
+        code, worth = _outcome(row, codes, numbers)
+        weight = sign * weights[row]
+        own = worth * weight
+        whole[code] += own
         whole[every] += weight
         for at in range(len(cuts)):
-            upper[code, at] += weight if np.float32(ranks[row, at]) > cuts[at] else np.float32(0)
+            upper[code, at] += own if np.float32(ranks[row, at]) > cuts[at] else np.float32(0)
         for at in range(len(cuts)):
             upper[every, at] += weight if np.float32(ranks[row, at]) > cuts[at] else np.float32(0)
 

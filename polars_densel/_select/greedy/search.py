@@ -16,12 +16,11 @@ from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._engine.threads import even_pieces, in_parallel
 from polars_densel._select.greedy import chance, pairs
 from polars_densel._select.greedy.additive import AdditiveModel
-from polars_densel._select.greedy.confusion import most_helped
 from polars_densel._select.greedy.forest import Forest, some_rows
+from polars_densel._select.greedy.losses import Loss
 from polars_densel._select.greedy.ranks import ranks_of, squared_correlations
 from polars_densel._select.greedy.residuals import TINY, Residuals
 from polars_densel._select.greedy.scales import Scales
-from polars_densel._select.greedy.table import Table
 
 _WORTH_CORRECTING = 0.02
 """If neighbours explain less of the residuals in a sample, no trees are grown on all the rows."""
@@ -52,22 +51,22 @@ class _Stage(NamedTuple):
     candidates: Ints
     gains: Floats
     evidence: Floats
-    chances: Floats
+    fitted: Floats
     residuals: Residuals
 
 
 class Search:
-    def __init__(self, table: Table, importance: Floats, known: Sequence[int]) -> None:
-        """`importance[a, b]` weighs that pair of classes. The `known` columns are there already."""
-        self._table, self._scales = table, Scales.of(table)
-        self._model = AdditiveModel(table, self._scales)
-        self._costs = np.sqrt(importance) * (1 - np.eye(len(importance)))
+    def __init__(self, loss: Loss, known: Sequence[int]) -> None:
+        """The `known` columns are there already."""
+        table = loss.table
+        self._table, self._loss, self._scales = table, loss, Scales.of(table)
+        self._model = AdditiveModel(loss, self._scales)
         self._open = self._scales.used > 1
         self._merits: dict[int, float] = {}
         """The chosen columns, in order."""
         self._likeness: list[Floats] = []
         """For each of them, its squared correlation with every column."""
-        self._first = Residuals.of(table, self._model.chances, self._costs)
+        self._first = loss.residuals(self._model.fitted)
         every = np.arange(len(table.names))
         self._gains_alone, self._evidence_alone = self._model.effects(every, self._first)
         for column in sorted(known, key=lambda at: -self._gains_alone[at]):
@@ -117,32 +116,30 @@ class Search:
         table, candidates, chosen = self._table, np.flatnonzero(self._open), list(self._merits)
         if not chosen:
             alone = self._gains_alone[candidates], self._evidence_alone[candidates]
-            return _Stage(candidates, *alone, self._model.chances, self._first)
+            return _Stage(candidates, *alone, self._model.fitted, self._first)
         forests = self._forests(some_rows(table, chosen))
-        chances, sampled = self._corrected(forests[0])
-        residuals = Residuals.of(table, chances, self._costs)
+        fitted, sampled = self._corrected(forests[0])
+        residuals = self._loss.residuals(fitted)
         gains, evidence = self._model.effects(np.append(candidates, chosen), residuals)
         # What the model has left of a chosen column's effect is not to the credit of one like it.
         count = len(candidates)
         echo = np.max(np.array(self._likeness)[:, candidates] * gains[count:, None], axis=0)
         new = np.maximum(1 - echo / (gains[:count] + TINY), 0)
         misses = np.empty(len(table.codes), np.float32)
-        misses[forests[0].rows] = np.einsum("ik,ik->i", sampled, self._costs[forests[0].codes])
+        misses[forests[0].rows] = self._loss.misses(forests[0].rows, sampled)
         local = np.min([one.gains(candidates, misses[one.rows]) for one in forests], axis=0)
         gains = np.maximum(gains[:count] * new, _LOCAL_CREDIT * local[0])
         evidence = np.maximum(evidence[:count] * np.sqrt(new), local[1])
-        return _Stage(candidates, gains, evidence, chances, residuals)
+        return _Stage(candidates, gains, evidence, fitted, residuals)
 
     def _forests(self, rows: Ints) -> list[Forest]:
         """One for each way in which the rows depend on each other."""
         clusterings: Sequence[Ints | None] = self._table.clusterings or [None]
-        return [
-            Forest.of(self._table, self._scales, self._merits, rows, one) for one in clusterings
-        ]
+        return [Forest.of(self._loss, self._scales, self._merits, rows, one) for one in clusterings]
 
     def _corrected(self, forest: Forest) -> tuple[Floats, Floats]:
-        """The chances of all rows, and of the forest's own."""
-        additive = self._model.chances
+        """The fitted values of all rows, and of the forest's own."""
+        additive = self._model.fitted
         sampled, explained = forest.corrected(additive)
         everywhere = sampled
         if len(forest.rows) < len(additive):
@@ -150,9 +147,9 @@ class Search:
                 return additive, sampled
             forest = self._forests(np.arange(len(additive), dtype=np.uint32))[0]
             everywhere = forest.corrected(additive)[0]
-        chances = np.empty_like(additive)
-        chances[forest.rows] = everywhere
-        return chances, sampled
+        fitted = np.empty_like(additive)
+        fitted[forest.rows] = everywhere
+        return fitted, sampled
 
     def _best_column(self, stage: _Stage, real: Bools, *, sure: bool) -> Choice:
         noise_gain = 1 / (self._table.worth * stage.residuals.dimensions)
@@ -190,6 +187,6 @@ class Search:
 
     def _choice(self, stage: _Stage, column: int, gain: float, above_chance: bool) -> Choice:
         share = gain * stage.residuals.loss / self._first.loss
-        logits = self._model.logits(column, stage.residuals)
-        classes = most_helped(self._table, column, logits, stage.chances, self._costs)
+        effect = self._model.effect(column, stage.residuals)
+        classes = self._loss.most_helped(column, effect, stage.fitted)
         return Choice(int(column), float(share), classes, above_chance)

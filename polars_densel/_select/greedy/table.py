@@ -12,7 +12,7 @@ import polars as pl
 from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.classes import Classes
 from polars_densel._columns.kinds import is_text
-from polars_densel._columns.numbers import origins_of
+from polars_densel._columns.numbers import as_floats, origins_of
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import Sample, Sampling, telling_columns
 from polars_densel._columns.weights import read_weights
@@ -54,12 +54,15 @@ class Table:
     """How many independent rows each stands for."""
     clusterings: list[Ints]
     """Each row's bucket, for each way in which rows depend on each other."""
+    numbers: Floats | None = None
+    """A numeric target's own values. Its classes then keep their natural shares of the weight."""
 
     @classmethod
-    def of(cls, task: Task) -> Table:
-        names, roles = sorted([*task.features, *task.roles.given_names]), task.roles
-        probe, plans, ids = _plan(task.source, names, roles)
-        probe.classes.check(is_part=task.is_part)
+    def of(cls, task: Task, *, by_class: bool = False) -> Table:
+        """`by_class` takes even a numeric target by its bands."""
+        names = sorted([*task.features, *task.roles.given_names])
+        task, probe, (plans, ids) = task.sampled(lambda own: _plan(own.source, names, own.roles))
+        roles, number = task.roles, None if by_class or task.bands is None else task.bands.numbers
         # Copies of a row are often numbered afresh.
         shared, copied = [name for name in names if name not in ids], False
         if roles.groups is None and roles.time is None and shared:
@@ -68,17 +71,20 @@ class Table:
                 if ids.intersection(probe.sampling.key_columns)
                 else copies_by_class(probe, shared).max() > 1
             )
-        parts = _read(task.source, names, plans, probe, shared if copied else [])
+        beside = roles.context if number is None else [*roles.context, number]
+        parts = _read(task.source, names, beside, plans, probe, shared if copied else [])
         context = pl.concat(part.context for part in parts)
         bins = _joined([part.bins for part in parts])
         codes, (weights, _, counts) = probe.classes.codes(context), read_weights(context, roles)
         weights, counts = (np.ones(len(codes)) if v is None else v for v in (weights, counts))
+        if number is not None:  # thinning must not tilt the target
+            weights = weights * (probe.classes.rows / np.bincount(codes))[codes]
         if copied:  # they become one heavier row, or each would vouch for the other
             hashes = _joined([part.hashes for part in parts])
             _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
             bins, codes, context = bins.take(first, axis=1), codes[first], context[first]
             weights, counts = np.bincount(inverse, weights), np.ones(len(first))
-        weights = weights / np.bincount(codes, weights)[codes]
+        weights = weights / (weights.sum() if number else np.bincount(codes, weights)[codes])
         weights *= weights.sum() / np.sum(weights**2 / counts)
         return cls(
             probe.classes,
@@ -91,6 +97,7 @@ class Table:
             float(weights.sum()),
             counts,
             [one.numbers(context) for one in clusterings_of(context, roles, _BUCKETS)],
+            None if number is None else as_floats(column(context, number)),
         )
 
 
@@ -100,7 +107,7 @@ def _joined(parts: list[Ints]) -> Ints:
 
 def _plan(
     source: Source, names: list[str], roles: Roles
-) -> tuple[Sample, list[Ranges | Levels], set[str]]:
+) -> tuple[Sample, tuple[list[Ranges | Levels], set[str]]]:
     """A sample, the bins and the ID columns. Numbers that need an origin cost a second pass."""
     schema = source.schema
     sampling = Sampling(roles, telling_columns(schema, names, KEY_COLUMNS), PROBE_ROWS, 0)
@@ -139,7 +146,7 @@ def _plan(
         else Ranges(origins[name], sketch.cuts(total))
         for name, sketch in zip(names, sketches, strict=True)
     ]
-    return probe, plans, ids
+    return probe, (plans, ids)
 
 
 def _taking_part(rows: pl.DataFrame, classes: Classes, roles: Roles) -> Bools:
@@ -156,6 +163,7 @@ class _Part(NamedTuple):
 def _read(
     source: Source,
     names: list[str],
+    beside: list[str],
     plans: Sequence[Ranges | Levels],
     probe: Sample,
     copied_in: list[str],
@@ -178,8 +186,10 @@ def _read(
         bins = np.empty((len(names), rows.height), dtype)
         in_parallel(lambda at: plans[at].fill(column(rows, names[at]), bins[at]), range(len(names)))
         hashes = (
-            row_hashes(rows, [*copied_in, classes.target]) if copied_in else np.empty(0, np.uint64)
+            row_hashes(rows, [*copied_in, classes.target, *beside[len(roles.context) :]])
+            if copied_in
+            else np.empty(0, np.uint64)
         )
-        return Chunks([_Part(bins, only(rows, roles.context), hashes)])
+        return Chunks([_Part(bins, only(rows, beside), hashes)])
 
-    return source.reduce([*names, *roles.context], summarise, last=True)
+    return source.reduce([*names, *beside], summarise, last=True)

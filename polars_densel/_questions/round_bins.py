@@ -1,0 +1,116 @@
+"""A few bins of about equally many rows, with edges that a person can read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polars_densel._arrays import Floats
+from polars_densel._columns.numbers import are_plain, as_floats, origin_of
+from polars_densel._columns.value_labels import TICKS_A_SECOND, value_labels
+from polars_densel._columns.value_weights import even_parts
+from polars_densel._density.cuts import point_values
+from polars_densel._density.histograms import Layout
+from polars_densel._density.passes import Passes
+from polars_densel._engine.frames import Schema, column
+
+_LEEWAY = 0.03
+"""An edge may move past so much of a bin's rows to reach a rounder value."""
+_SMALLEST = 1 / 3
+"""Of an even bin. What a heavy value leaves is not cut into crumbs."""
+_SECONDS = (86_400, 3600, 60, 1)
+_DIGITS = 12
+_LARGEST = np.finfo(float).max
+
+
+class Bin(NamedTuple):
+    label: str
+    phrase: str
+    """To follow "when it is"."""
+
+
+def round_layout(passes: Passes, schema: Schema, bins: int) -> Layout:
+    """Planned from the sample, in which each row stands for its share of its class."""
+    sizes = np.array(list(map(len, passes.picks)))
+    weights = np.repeat(passes.sample.classes.counts / sizes, sizes)
+    sampled, origins, each = np.concatenate(passes.picks), [], []
+    for name, dtype in schema.items():
+        values = column(passes.sample.rows, name).gather(sampled)
+        origins.append(origin_of(values))
+        each.append(_cuts(as_floats(values, origins[-1]), weights, bins, dtype))
+    lengths = np.array(list(map(len, each)))
+    cuts = np.array(
+        [np.pad(own, (0, lengths.max() - len(own)), constant_values=np.nan) for own in each]
+    )
+    plain, fixed = are_plain(schema.values()), np.zeros(len(each), bool)
+    return Layout(list(schema), origins, plain, cuts, lengths, point_values(cuts, lengths), fixed)
+
+
+@np.errstate(over="ignore", under="ignore")
+def _cuts(values: Floats, weights: Floats, bins: int, dtype: pl.DataType) -> Floats:
+    """Bins are closed on the right. A value that has one to itself is cut off on both sides."""
+    finite = np.isfinite(values)
+    distinct, places = np.unique(values[finite] + 0.0, return_inverse=True)
+    starts, fills = even_parts(np.bincount(places, weights[finite]), bins, _SMALLEST / bins)
+    ends, running = np.append(starts[1:], len(distinct)), np.cumsum(fills)
+    lone = distinct[starts[ends - starts == 1]] if len(distinct) else distinct
+    edges = list(lone)
+    for start in starts[1:]:
+        if distinct[start - 1] not in lone and distinct[start] not in lone:
+            border = running[start - 1]
+            first = min(running.searchsorted(border - _LEEWAY), start - 1)
+            after = np.clip(running.searchsorted(border + _LEEWAY), start, len(distinct) - 1)
+            edges.append(_roundest(distinct[first], distinct[start - 1], distinct[after], dtype))
+    return np.unique([-_LARGEST, *lone, *np.nextafter(edges, np.inf), np.inf])
+
+
+def _roundest(low: float, best: float, high: float, dtype: pl.DataType) -> float:
+    """From `low` to just below `high`, and near `best`."""
+    return next((value for value in _roundings(best, dtype) if low <= value < high), best)
+
+
+def _roundings(value: float, dtype: pl.DataType) -> Iterator[float]:
+    if isinstance(dtype, pl.Datetime | pl.Duration | pl.Time):
+        for seconds in _SECONDS:
+            step = seconds * TICKS_A_SECOND[getattr(dtype, "time_unit", "ns")]
+            yield round(value / step) * step
+    elif dtype.is_numeric():
+        for digits in range(1, 16):
+            rounded = float(f"{value:.{digits}g}")
+            # As the column would store it, or 0.3 itself could fall above an edge at 0.3.
+            yield float(np.float32(rounded)) if dtype == pl.Float32 else rounded
+
+
+@np.errstate(over="ignore", under="ignore")
+def bins_of(layout: Layout, at: int, dtype: pl.DataType) -> list[Bin]:
+    """Of one column: a bin for each cell but the last, which is for missing values."""
+    cuts, points = layout.cuts[at, 1 : layout.lengths[at] - 1], layout.points[at]
+    before_point = np.isfinite(points[2 : len(cuts) + 2])
+    edges = np.where(before_point, cuts, np.nextafter(cuts, -np.inf))
+    texts = value_labels(edges, layout.origins[at], dtype, 7 if dtype == pl.Float32 else _DIGITS)
+    found = [Bin("-inf", "-inf")]
+    for cell in range(len(cuts) + 1):
+        low, high = texts[cell - 1] if cell else None, texts[cell] if cell < len(cuts) else None
+        if low is not None and before_point[cell - 1]:
+            found.append(Bin(low.replace(",", ""), low))
+            continue
+        own = _interval(low, high, closed=high is not None and not before_point[cell])
+        if low is not None and high is not None and (dtype.is_integer() or dtype == pl.Date):
+            first, last = np.ceil(cuts[cell - 1]), np.ceil(cuts[cell]) - 1
+            ends = value_labels(np.unique([first, last]), layout.origins[at], dtype, _DIGITS)
+            own = own._replace(phrase=" to ".join(ends))
+        found.append(own)
+    return [*found, Bin("inf", "inf")]
+
+
+def _interval(low: str | None, high: str | None, *, closed: bool) -> Bin:
+    ends = ", ".join(end.replace(",", "") for end in (low or "-inf", high or "inf"))
+    label = f"({ends}]" if closed else f"({ends})"
+    if high is None:
+        return Bin(label, "filled" if low is None else f"above {low}")
+    if low is None:
+        return Bin(label, f"up to {high}" if closed else f"below {high}")
+    return Bin(label, f"{low} to {high}")

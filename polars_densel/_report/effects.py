@@ -1,0 +1,52 @@
+"""What a column's rates come to: which way they go, and how far."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from polars_densel._arrays import Floats, Ints
+from polars_densel._columns.classes import Classes
+from polars_densel._questions.rates import Rates
+
+_STEADY = 0.75
+"""A correlation between the bins' order and their rates, from which one can say "the higher"."""
+
+
+class Side(NamedTuple):
+    phrase: str
+    rate: float
+
+
+class Effect(NamedTuple):
+    column: str
+    code: int
+    most: Side
+    least: Side
+    lift: float
+    """Of `most`."""
+    rises: bool | None
+    """Whether the class grows commoner with the column; None if there is no steady trend."""
+
+    @classmethod
+    def of(cls, name: str, rates: Rates, classes: Classes) -> Effect:
+        """It quotes the two ends of a steady trend, or else the bins most surely high and low."""
+        code, usable = rates.telling_class(classes), np.flatnonzero(rates.sizeable)
+        rate, (low, high) = rates.rate[code], rates.interval(code)
+        most, least = usable[low[usable].argmax()], usable[high[usable].argmin()]
+        if rate[most] <= rate[least]:
+            most, least = usable[rate[usable].argmax()], usable[rate[usable].argmin()]
+        ordered, rises = usable[usable < rates.ordered], None
+        if len(ordered) > 2 and most in ordered and least in ordered:
+            steadiness = _correlation(ordered, rate[ordered], rates.rows[ordered])
+            if abs(steadiness) >= _STEADY:
+                rises = steadiness > 0
+                least, most = ordered[[0, -1] if rises else [-1, 0]]
+        sides = [Side(rates.bins[at].phrase, float(rate[at])) for at in (most, least)]
+        return cls(name, code, sides[0], sides[1], float(rate[most] / rates.average[code]), rises)
+
+
+def _correlation(places: Ints, rates: Floats, rows: Floats) -> float:
+    spread = np.cov(places, rates, aweights=rows, bias=True)
+    return float(spread[0, 1] / np.sqrt(spread[0, 0] * spread[1, 1])) if np.ptp(rates) else 0.0
