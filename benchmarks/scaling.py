@@ -62,6 +62,22 @@ def tree(frame):
     return frame.densel.train("target", steps=STEPS, estimator="tree")
 
 
+def drift(frame):
+    """Between the halves, so on as many rows in all as the other calls."""
+    old, new = frame.iter_slices(-(-frame.height // 2))
+    return new, lambda rows: rows.densel.drift(
+        old if isinstance(rows, pl.DataFrame) else old.lazy()
+    )
+
+
+def with_score(frame):
+    return frame.select(truth=pl.col("target").rank("dense") == 1, score=pl.nth(0).hash() / 2**64)
+
+
+def priced(frame):
+    return frame.with_columns(target=pl.col("target").rank("ordinal") / 7)
+
+
 def report(frame):
     def write(rows):
         with tempfile.TemporaryDirectory() as folder:
@@ -74,6 +90,7 @@ CALLS = {
     "clean": call("clean"),
     "select": call("select", "target"),
     "select(k=10)": call("select", "target", k=10),
+    "select(k=10), a number": call("select", "target", k=10, on=priced),
     "discretize_quantiles": call("discretize_quantiles", keep="target"),
     "mca": call("mca", n_components=2, on=categorical),
     "fit": call("fit", *STEPS, target="target"),
@@ -82,11 +99,17 @@ CALLS = {
     "densities": call("densities", "target", on=lambda frame: frame[:, -MOST_PAIRED:]),
     "area_ratios": call("area_ratios", "target"),
     "rank": call("rank", "target"),
+    "markers": call("markers", "target"),
+    "rates": call("rates", "target"),
+    "audit": call("audit", "target"),
+    "drift": drift,
     "stability": call("stability", "target", resamples=5),
     "burt": call("burt", on=categorical),
     "correlations": call("correlations", on=lambda frame: frame[:, -MOST_PAIRED:]),
     "ber": call("ber", "target", "predicted", on=scored),
     "confusion": call("confusion", "target", "predicted", on=scored),
+    "auc": call("auc", "truth", "score", on=with_score),
+    "cutoffs": call("cutoffs", "truth", "score", on=with_score),
     "split": call("split", "target"),
     "to_arrays": call(
         "to_arrays",

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from polars_densel._metrics.ber import challenge_score
     from polars_densel._metrics.confusion import Confusion
     from polars_densel._model.model import Model
-    from polars_densel._namespace import DenselNamespace, densel
+    from polars_densel._namespace.frame import DenselNamespace, densel
     from polars_densel._recipe.recipe import Recipe
     from polars_densel._select.step import Select
 
@@ -57,14 +57,14 @@ __all__ = [
 _HOMES = {
     "Clean": "_clean.step",
     "Confusion": "_metrics.confusion",
-    "DenselNamespace": "_namespace",
+    "DenselNamespace": "_namespace.frame",
     "Discretize": "_bins.step",
     "MCA": "_mca.step",
     "Model": "_model.model",
     "Recipe": "_recipe.recipe",
     "Select": "_select.step",
     "challenge_score": "_metrics.ber",
-    "densel": "_namespace",
+    "densel": "_namespace.frame",
 }
 
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for granted
@@ -83,7 +83,8 @@ class _Namespace:
     """The `.densel` namespace. See `polars_densel.DenselNamespace` for its methods."""
 
     def __new__(cls, owner: Any) -> Any:
-        from polars_densel._namespace import DenselExprNamespace, DenselNamespace
+        from polars_densel._namespace.expression import DenselExprNamespace
+        from polars_densel._namespace.frame import DenselNamespace
 
         return (DenselExprNamespace if isinstance(owner, _pl.Expr) else DenselNamespace)(owner)
 

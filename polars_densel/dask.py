@@ -49,6 +49,17 @@ def fit(
     -------
     Recipe
         For `apply`, here or on one machine.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> from polars_densel import dask
+    >>> pl.DataFrame({"age": [18, 25, 40, 71]}).write_parquet("ages.parquet")
+    >>> local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    >>> with Client(n_workers=1, scheduler_kwargs={"dashboard": False}, **local) as client:
+    ...     recipe = dask.fit(client, "ages.parquet", dn.Discretize(bins=2))
+    >>> recipe.steps[0].labels
+    {'age': ['(-inf, 32.5]', '(32.5, inf)']}
     """
     steps = check_steps(steps)
     table = as_table(client, find_parts(client, parts), count=True)
@@ -75,6 +86,18 @@ def apply(
     -------
     list of Path
         `part-00000.parquet` and so on, in the order of the parts.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> from polars_densel import dask
+    >>> pl.DataFrame({"age": [18, 25, 40, 71]}).write_parquet("ages.parquet")
+    >>> local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    >>> recipe = pl.scan_parquet("ages.parquet").densel.fit(dn.Discretize(bins=2))
+    >>> with Client(n_workers=1, scheduler_kwargs={"dashboard": False}, **local) as client:
+    ...     written = dask.apply(client, "ages.parquet", recipe, "binned")
+    >>> [path.name for path in written]
+    ['part-00000.parquet']
     """
     if "://" in os.fspath(folder):
         raise OptionError(f"{folder!r} is a URL. Pass a folder on a disk that the workers share.")

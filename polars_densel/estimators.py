@@ -87,7 +87,26 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from `X`; `y` is not used."""
+        """Learn from the columns.
+
+        Parameters
+        ----------
+        X
+            A Polars, pandas or Arrow table, or a NumPy array.
+        y
+            Not used.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Examples
+        --------
+        >>> from polars_densel.estimators import QuantileDiscretizer
+        >>> QuantileDiscretizer().fit([[18], [25], [40], [71]]).n_features_in_
+        1
+        """
         return self._learn(self._read(X, fitting=True).frame, self._step())
 
     def _learn(self, frame: Any, step: Step) -> Self:
@@ -100,7 +119,24 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Any:
-        """Apply what was learned. Named columns are matched by name."""
+        """Apply what was learned. Named columns are matched by name.
+
+        Parameters
+        ----------
+        X
+            A Polars, pandas or Arrow table, or a NumPy array.
+
+        Returns
+        -------
+        table or array
+            Of the same kind as `X`, unless `set_output` asks for another.
+
+        Examples
+        --------
+        >>> from polars_densel.estimators import QuantileDiscretizer
+        >>> QuantileDiscretizer(bins=2).fit([[18], [25], [40], [71]]).transform([[99]]).tolist()
+        [[1]]
+        """
         check_is_fitted(self, "recipe_")
         table = self._read(X, fitting=False)
         result = only(apply_lazily(table.frame, self.recipe_), self._names_out)
@@ -113,7 +149,25 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return exported(rows, library, table, self._pandas_types)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the output columns."""
+        """The names of the output columns.
+
+        Parameters
+        ----------
+        input_features
+            Names for the input columns, if they had none.
+
+        Returns
+        -------
+        ndarray
+            Of strings.
+
+        Examples
+        --------
+        >>> from polars_densel.estimators import Cleaner
+        >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+        >>> Cleaner().fit(export).get_feature_names_out().tolist()
+        ['fee']
+        """
         check_is_fitted(self, "recipe_")
         given = self._names_in if input_features is None else list(input_features)
         if hasattr(self, "feature_names_in_") and given != self._names_in:
@@ -155,7 +209,28 @@ class _Filter(_Adapter, SelectorMixin):  # type: ignore[misc]
 
 
 class Cleaner(_Filter):
-    """`Clean` as a transformer. What it learned is in `recipe_`."""
+    """`Clean` as a transformer: it reads text, and drops the columns that can tell nothing.
+
+    What it learned is in `recipe_`.
+
+    Parameters
+    ----------
+    max_missing
+        A column is NA-heavy when a larger share of it than this is missing.
+    keep
+        Names or selectors of columns that pass through untouched.
+    day_first
+        Whether `03/04/2024` is the third of April, where a column's values do not show it.
+    decimal_comma
+        Whether `1,234` is a little over 1, where a column's values do not show it.
+
+    Examples
+    --------
+    >>> from polars_densel.estimators import Cleaner
+    >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+    >>> Cleaner().fit_transform(export).to_dict(as_series=False)
+    {'fee': [1200.5, 80.0, None]}
+    """
 
     _least_rows = 2
 
@@ -173,7 +248,27 @@ class Cleaner(_Filter):
         self.decimal_comma = decimal_comma
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from `X`. With classes `y`, an NA-heavy column that separates them stays."""
+        """Learn how to read each column, and which to drop.
+
+        Parameters
+        ----------
+        X
+            A Polars, pandas or Arrow table, or a NumPy array.
+        y
+            The target, if known. An NA-heavy column that separates its classes then stays.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Examples
+        --------
+        >>> from polars_densel.estimators import Cleaner
+        >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+        >>> Cleaner().fit(export).get_support().tolist()
+        [True, False]
+        """
         frame, step = self._read(X, fitting=True).frame, Clean(**self.get_params())
         if y is None or len(getattr(y, "shape", ())) > 1:
             return self._learn(frame, step)
@@ -186,10 +281,43 @@ class Cleaner(_Filter):
 
 
 class DensitySelector(_Filter):
-    """`Select` as a transformer. What it learned is in `recipe_`.
+    """`Select` as a transformer: it keeps the columns that separate the classes.
 
-    `scores_` and `pvalues_` hold each input column's own score and p-value, or NaN for a column
-    that was no candidate.
+    What it learned is in `recipe_`. `scores_` and `pvalues_` hold each input column's own score and
+    p-value, or NaN for a column that was no candidate. `y` may also be a number.
+
+    Parameters
+    ----------
+    threshold
+        A column is selected when it is beyond chance (a q-value of at most 0.05) and its score,
+        from 0 to 2, is above this. `"auto"` is 0.75, lowered until ten columns pass.
+    k
+        In place of the threshold: choose this many columns that work best together, or with
+        `"auto"` as many as add more than chance.
+    focus
+        A class or a list of classes whose pairs pass at 0.65, or a mapping from class to its own
+        threshold. With `k`, those pairs count for more.
+    columns
+        Names or selectors of the columns to compare; by default all that have no role.
+    keep
+        Names or selectors of columns that pass through untouched.
+    density
+        `"robust"`, or `"r"` to reproduce the published recipe.
+    time
+        The name of a column that orders the rows. Stretches of time act as groups.
+    given
+        Names or selectors of columns that are known already. Others are judged by what they add.
+    task
+        `"classes"` or `"number"`. By default a target is a number if it has fractions, or over 20
+        whole values that are not codes from 0 or 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from polars_densel.estimators import DensitySelector
+    >>> X, y = load_wine(return_X_y=True)
+    >>> DensitySelector(k=3).fit(X, y).get_support(indices=True).tolist()
+    [0, 6, 9]
     """
 
     _least_rows = 2
@@ -223,10 +351,31 @@ class DensitySelector(_Filter):
         return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Choose columns of `X` that separate the classes of `y`, or its low and high values.
+        """Choose the columns.
 
-        As elsewhere in scikit-learn, whole numbers in `sample_weight` stand for repeated rows.
-        `groups` gives each row's subject.
+        Parameters
+        ----------
+        X
+            A Polars, pandas or Arrow table, or a NumPy array.
+        y
+            The classes, or a number.
+        sample_weight
+            Row weights. As elsewhere in scikit-learn, whole numbers stand for repeated rows.
+        groups
+            Each row's subject.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> from polars_densel.estimators import DensitySelector
+        >>> X, y = load_wine(return_X_y=True)
+        >>> DensitySelector().fit(X, y).scores_.shape
+        (13,)
         """
         if y is None:
             raise TargetError("DensitySelector requires y to be passed, but the target y is None.")
@@ -256,9 +405,26 @@ class DensitySelector(_Filter):
 
 
 class QuantileDiscretizer(_Adapter):
-    """`Discretize` as a transformer. What it learned is in `recipe_`.
+    """`Discretize` as a transformer: it gives bin numbers, which any estimator can take.
 
-    It gives bin numbers, which any estimator can take; `codes=False` gives labelled Enums.
+    What it learned is in `recipe_`.
+
+    Parameters
+    ----------
+    columns
+        Names or selectors of the columns; by default the numeric ones.
+    bins
+        How many bins to aim for. Tied edges merge.
+    keep
+        Names or selectors of columns that pass through untouched.
+    codes
+        Whether to give bin numbers from 0 in place of Enums.
+
+    Examples
+    --------
+    >>> from polars_densel.estimators import QuantileDiscretizer
+    >>> QuantileDiscretizer(bins=2).fit_transform([[18], [25], [40], [71]]).ravel().tolist()
+    [0, 0, 1, 1]
     """
 
     def __init__(
@@ -279,10 +445,27 @@ class QuantileDiscretizer(_Adapter):
 
 
 class MCA(_Adapter):
-    """The `MCA` step as a transformer. What it learned is in `recipe_`.
+    """The `MCA` step as a transformer.
 
-    So that it can follow `QuantileDiscretizer`, it also takes bin numbers as categories: UInt8 and
-    UInt16 columns of a frame, and whole numbers in an array, which has no other way to hold them.
+    What it learned is in `recipe_`. So that it can follow `QuantileDiscretizer`, it also takes bin
+    numbers as categories: UInt8 and UInt16 columns of a frame, and whole numbers in an array.
+
+    Parameters
+    ----------
+    columns
+        Names or selectors of String, Categorical, Enum or Boolean columns; by default all those.
+    n_components
+        How many axes to keep. With Q columns, `"kaiser"` keeps those with at least 1 / Q of the
+        inertia, and `"mean"` those with an eigenvalue above 1 / Q.
+    keep
+        Names or selectors of columns that pass through untouched.
+
+    Examples
+    --------
+    >>> from polars_densel.estimators import MCA
+    >>> pets = pl.DataFrame({"kind": ["cat", "cat", "dog"], "noise": ["purr", "purr", "bark"]})
+    >>> MCA(n_components=1).fit_transform(pets).shape
+    (3, 1)
     """
 
     _least_rows = 2
@@ -304,7 +487,27 @@ class MCA(_Adapter):
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the axes from `X`; `y` is not used."""
+        """Learn the axes.
+
+        Parameters
+        ----------
+        X
+            A Polars, pandas or Arrow table, or a NumPy array.
+        y
+            Not used.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Examples
+        --------
+        >>> from polars_densel.estimators import MCA
+        >>> pets = pl.DataFrame({"kind": ["cat", "cat", "dog"], "noise": ["purr", "purr", "bark"]})
+        >>> MCA(n_components=1).fit(pets).get_feature_names_out().tolist()
+        ['mca_1']
+        """
         table = self._read(X, fitting=True)
         frame = table.frame
         schema = frame.collect_schema()

@@ -14,9 +14,11 @@ __all__ = [
     "DataError",
     "DenselError",
     "DenselWarning",
+    "LeakWarning",
     "LimitError",
     "OptionError",
     "RecipeError",
+    "SurplusWarning",
     "TargetError",
 ]
 

@@ -28,6 +28,11 @@ LEAKS = {
         pl.when(Y, LUCK < 0.4).then(LUCK).otherwise(0),
         pl.when((Y & (LUCK < 0.6)) | (LUCK > 0.999)).then("town").otherwise(pl.lit("none")),
     ],
+    "a value for one class": [
+        pl.when(Y, LUCK < 0.6).then(pl.lit("collections")).otherwise("town"),
+        pl.when(Y, LUCK < 0.6).then(-999).otherwise("score"),
+        pl.when(Y.not_() | (LUCK > 0.6)).then("score"),
+    ],
     "nearly defines the target": [Y ^ (LUCK < 0.02), Y + LUCK / 2, pl.format("{} {}", Y, "town")],
 }
 
@@ -68,6 +73,33 @@ def test_a_column_far_ahead_for_one_class():
     frame = pl.DataFrame({"noise": noise[0], "is_c": noise[1] + 9 * (y == 2), "y": y})
     assert frame.densel.audit("y")["problem"].to_list() == ["nearly defines a class"]
     assert frame.with_columns(is_b=noise[0] + 9 * (y == 1)).densel.audit("y").is_empty()
+
+
+def test_columns_that_exist_only_with_a_claim():
+    frame = loans().select(
+        "score",
+        day=pl.when(Y).then(LUCK),
+        claims=Y * (1 + (LUCK > 0.5)),
+        y=Y * (pl.col("score") * 99 % 7),
+    )
+    assert set(frame.densel.audit("y")["column"]) == {"day", "claims"}
+
+
+def test_indicators_of_the_target_are_leaks_and_marker_genes_are_not():
+    y = np.arange(2000) % 4
+    indicators = np.eye(4)[y]
+    assert pl.DataFrame(indicators).with_columns(y=y).densel.audit("y").height == 4
+    genes = np.random.default_rng(0).poisson(indicators * 0.8)
+    assert pl.DataFrame(genes).with_columns(y=y).densel.audit("y").is_empty()
+
+
+def test_strong_honest_drivers_pass():
+    random = np.random.default_rng(0)
+    smoker, fraud = random.random((2, 50_000)) < [[0.25], [0.003]]
+    charges = pl.DataFrame({"smoker": smoker, "y": random.normal(8000 + 22_000 * smoker, 3000)})
+    payments = pl.DataFrame({"abroad": random.random(50_000) < 0.01 + 0.25 * fraud, "y": fraud})
+    assert charges.densel.audit("y").is_empty()
+    assert payments.densel.audit("y").is_empty()
 
 
 def test_a_numeric_target_and_its_logarithm():

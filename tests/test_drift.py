@@ -90,7 +90,7 @@ def test_a_lazy_frame_is_not_read_at_the_call():
 @pytest.mark.parametrize(
     ("old", "message"),
     [
-        ({"noise": [1]}, "not a dict"),
+        ({"noise": [1]}, "not a builtins.dict"),
         (labelled().clear(), "old table has no rows"),
         (labelled().with_columns(noise=date(2024, 1, 1)), "'noise' has type Date in the old"),
         (labelled().with_columns(noise="colour"), "'noise' has type Float64 in one table"),

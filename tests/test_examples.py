@@ -22,6 +22,13 @@ def test_quickstart():
     assert figures(r"Balanced error rate: (\S+)", run("quickstart.py"))[0] < 0.1
 
 
+def test_churn(tmp_path):
+    output = run("churn.py", "--report", tmp_path / "churn.html")
+    assert re.search("Reason given .* filled for one class", output)
+    assert figures(r"Balanced error rate: (\S+)", output)[0] < 0.33
+    assert "1 column looks like a leak" in (tmp_path / "churn.html").read_text("utf-8")
+
+
 def test_har(data_dir):
     folder = data_dir / "har"
     output = run(

@@ -169,6 +169,12 @@ def test_codes_that_pass_for_a_number_can_be_classes():
     assert model.validation.by_class.height == 25
 
 
+def test_a_score_that_passes_for_codes_is_mentioned():
+    frame = houses(5000).with_columns((pl.col("area") * 20 + 50).clip(0, 100).cast(int).alias("y"))
+    with pytest.warns(dn.DenselWarning, match='101 classes.*task="number"'):
+        frame.densel.rank("y")
+
+
 def test_mistakes_are_named():
     with pytest.raises(dn.OptionError, match="Did you mean 'number'"):
         houses().densel.rank("y", task="numeric")

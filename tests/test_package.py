@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 import pytest
-from support import labelled
 
 import polars_densel as dn
 
@@ -24,9 +23,3 @@ def test_selecting_loads_no_heavy_library():
 def test_an_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="Selekt"):
         _ = dn.Selekt
-
-
-@pytest.mark.parametrize("verb", ["rank", "stability"])
-def test_a_misspelt_option_gets_a_suggestion(verb):
-    with pytest.raises(dn.OptionError, match="Did you mean 'threshold'"):
-        getattr(labelled().densel, verb)("y", treshold=1)

@@ -151,7 +151,7 @@ def test_the_shaded_area_is_the_ratio_and_the_curves_fill_the_panel(normals, cha
     assert shaded_area(chart) == pytest.approx(0.766, abs=0.06)
     for curve in curves(chart):
         assert (curve["y"] > curve["y"].max() / 20).mean() > 0.4
-    assert len(set(texts(chart))) == len(texts(chart)) >= 10
+    assert len(set(texts(chart))) == len(texts(chart)) >= 9
 
 
 @pytest.mark.parametrize(

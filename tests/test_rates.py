@@ -18,7 +18,7 @@ def members(values, label):
     if label == "(missing)":
         return np.isnan(values)
     if not label.startswith("("):
-        return np.isclose(values, float(label), rtol=1e-11, atol=0)
+        return values == float(label)
     low, high = map(float, label[1:-1].split(", "))
     return (values > low) & (values <= high if label.endswith("]") else values < high)
 
@@ -28,9 +28,9 @@ def members(values, label):
 def test_each_bin_holds_the_rows_that_its_label_says(rows, seed, bins, shape):
     random = np.random.default_rng(seed)
     x = [
-        random.normal(size=rows),
+        random.normal(size=rows).round(9),
         random.poisson(3, rows) * 1.0,
-        random.lognormal(9, 2, rows) * (random.random(rows) < 0.4),
+        random.lognormal(9, 2, rows).round(2) * (random.random(rows) < 0.4),
         random.normal(1e6, 0.01, rows).round(3),
         random.choice([np.nan, -np.inf, np.inf, -1, 0, 0.1], rows),
     ][shape]

@@ -110,7 +110,7 @@ def customers():
 def test_the_summary_says_which_way_and_how_far(report, customers):
     said = report(customers)["summary"]
     found = re.search(
-        r"The lower tenure is, .* True is: (\d+)% of rows when it is up to (\S+)", said
+        r"The lower tenure is, .* y = True is: (\d+)% of rows when it is up to (\S+)", said
     )
     rate = customers.filter(pl.col("tenure") <= float(found[2]))["y"].mean()
     assert int(found[1]) == round(100 * rate)
@@ -136,9 +136,37 @@ def test_a_model_that_uses_a_leak_is_doubted(report, customers):
     frame = customers.with_columns(reason=pl.when("y").then(pl.lit("price")))
     with pytest.warns(dn.DenselWarning, match="may be using a leak. 'reason'"):
         model = frame.densel.train("y", estimator="tree")
-    said = report(frame, model=model)["summary"]
+    said = report(frame, model=model, columns="tenure")["summary"]
     assert re.search(r"1 column looks like a leak reason: .* The model uses it", said)
     assert "expect worse in real use" in said
+
+
+def test_given_columns_leave_the_rates_as_they_are(report, customers):
+    def first_sentence(**options):
+        return re.search(r"The lower tenure.*?average\)", report(customers, **options)["summary"])[
+            0
+        ]
+
+    assert first_sentence(given="calls") == first_sentence()
+
+
+def test_a_hump_is_no_trend(report, customers):
+    rate = np.interp(customers["calls"], [0, 80, 100], [0, 0.8, 0.3])
+    said = report(customers.select("calls", y=pl.col("noise") < 100 * rate))["summary"]
+    assert re.search(r"When calls is [78]\d\S* to", said)
+
+
+def test_a_small_class_that_fills_a_small_bin(report):
+    y = np.repeat(["a", "b", "rare"], [500, 500, 15])
+    flag = np.where(y == "rare", 2, np.arange(1015) % 2)
+    frame = pl.DataFrame({"x": flag, "z": flag, "y": y, "c": np.arange(1015) % 12})
+    frame = frame.select("x", "z", y=pl.when(pl.col("y") == "rare").then("y").otherwise("c"))
+    assert "When x is 2, class rare is more common: 100% of rows" in report(frame)["summary"]
+
+
+def test_a_band_of_one_value_is_named_by_it(report, customers):
+    said = report(customers.select("tenure", y=pl.col("y") * pl.col("noise")))["summary"]
+    assert f"low (0; {1 - customers['y'].mean():.0%})" in said
 
 
 def test_a_numeric_target(report, customers):
@@ -227,9 +255,7 @@ def test_the_report_draws_offline_and_names_stay_text(browser, tmp_path):
     with unwarned():
         model = frame.densel.train("</title>", estimator="tree")
     path = frame.densel.report("</title>", tmp_path / "report.html", model=model)
-    page = open_offline(
-        browser, path, ["why", "more", "validation", "on_frame", "ranking", "pairs"]
-    )
+    page = open_offline(browser, path, ["why", "validation", "on_frame", "ranking", "pairs"])
     assert page.locator("script, img, i").count() == 0
     assert page.title() == "What tells apart the classes of </title>"
     assert SCRIPT in page.locator("#summary").inner_text()

@@ -50,6 +50,12 @@ class Discretize(Step):
         Names or selectors of columns that pass through untouched.
     codes
         Give bin numbers from 0 in place of Enums.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"age": [18, 25, 40, 71]})
+    >>> frame.densel.fit(dn.Discretize(bins=2)).steps[0].labels
+    {'age': ['(-inf, 32.5]', '(32.5, inf)']}
     """
 
     columns: Columns | None = None

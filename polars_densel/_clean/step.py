@@ -40,6 +40,12 @@ class Clean(Step):
         Whether `03/04/2024` is the third of April, in a column whose values do not show it.
     decimal_comma
         Whether `1,234` is a little over 1, in a column whose values do not show it.
+
+    Examples
+    --------
+    >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+    >>> export.densel.fit(dn.Clean()).steps[0].dropped
+    {'country': 'constant'}
     """
 
     max_missing: float = 0.5

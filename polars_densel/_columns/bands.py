@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.numbers import as_floats
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.value_labels import value_labels
@@ -42,12 +42,17 @@ class Bands:
     target: str
     dtype: pl.DataType
     lowest: Floats
+    lone: Bools
+    """By band: whether it holds one value only."""
     numbers: str | None = None
     """The column that takes the target's own values, when its bands replace them."""
 
     @classmethod
     def of(cls, seen: ValueWeights, target: str, dtype: pl.DataType, count: int) -> Bands:
-        return cls(target, dtype, seen.lowest[even_parts(seen.weights, count)[0]])
+        starts = even_parts(seen.weights, count)[0]
+        return cls(
+            target, dtype, seen.lowest[starts], np.diff(starts, append=len(seen.lowest)) == 1
+        )
 
     def __len__(self) -> int:
         return len(self.lowest)
@@ -58,29 +63,27 @@ class Bands:
         return np.where(np.isnan(values), len(self), self.lowest[1:].searchsorted(values, "right"))
 
     def transform(self, frame: Frame) -> Frame:
-        values = (
-            named(self.target).to_physical() if self.dtype.is_temporal() else named(self.target)
+        """The target becomes its band's label."""
+        values = named(self.target)
+        values = (values.to_physical() if self.dtype.is_temporal() else values).cast(pl.Float64)
+        values = values.fill_nan(None)
+        code = pl.sum_horizontal(values >= edge for edge in self.lowest[1:].tolist())
+        band = (
+            pl.when(values.is_not_null()).then(code).replace_strict(range(len(self)), self._labels)
         )
-        values = values.cast(pl.Float64).fill_nan(None)
-        band = pl.when(values.is_not_null()).then(pl.lit(self._labels[:1]).first())
-        for at in range(1, len(self.lowest)):
-            label = pl.lit(self._labels[at : at + 1]).first()
-            band = pl.when(values >= self.lowest[at]).then(label).otherwise(band)  # type: ignore[assignment]
         kept = [] if self.numbers is None else [values.alias(self.numbers)]
         return frame.with_columns(band.alias(self.target), *kept)
 
     @property
     def _labels(self) -> pl.Series:
         lowest = pl.Series(self.lowest)
-        if self.dtype.is_integer() or self.dtype.is_temporal():
-            # The largest integers round up as floats, to just beyond their type.
-            inside = pl.Series(np.nextafter(self.lowest, 0)).cast(self.dtype, strict=False)
-            return (
-                lowest.cast(pl.Int128, strict=False)
-                .cast(self.dtype, strict=False)
-                .fill_null(inside)
-            )
-        return lowest.cast(self.dtype)
+        if not (self.dtype.is_integer() or self.dtype.is_temporal()):
+            return lowest.cast(self.dtype)
+        whole = lowest.cast(pl.Int128, strict=False).cast(self.dtype, strict=False)
+        # The largest integers round up as floats, to just beyond their type.
+        return whole.fill_null(
+            pl.Series(np.nextafter(self.lowest, 0)).cast(self.dtype, strict=False)
+        )
 
     @property
     def words(self) -> list[str]:
@@ -89,6 +92,8 @@ class Bands:
     @property
     def spans(self) -> list[str]:
         """Each band's values, in words."""
-        edges = value_labels(self.lowest[1:], 0, self.dtype)
-        inner = [f"{low} to {high}" for low, high in pairwise(edges)]
-        return [f"below {edges[0]}", *inner, f"{edges[-1]} or more"]
+        lowest = value_labels(self.lowest[0 if self.lone[0] else 1 :], 0, self.dtype)
+        edges = lowest[-(len(self) - 1) :]
+        inner = [f"{low} to under {high}" for low, high in pairwise(edges)]
+        spans = [f"under {edges[0]}", *inner, f"{edges[-1]} or more"]
+        return [lowest[at - len(self)] if self.lone[at] else span for at, span in enumerate(spans)]

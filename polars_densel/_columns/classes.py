@@ -29,6 +29,7 @@ from polars_densel.exceptions import DataError, LimitError, OptionError, TargetE
 
 MAX_CLASSES = 1000
 _FEW_CLASSES = 20
+_UNEVEN = 1.3
 _PROBE_ROWS = 4 * MAX_CLASSES
 _IF_MEASURED = (
     'If it is a measurement, store it as numbers and pass task="number", or make classes of it '
@@ -141,6 +142,12 @@ class Classes:
                 f"Target {target!r} looks continuous, or like an ID: {len(labels):,} distinct "
                 f"values in {rows:,} rows. {_IF_MEASURED}"
             )
+        if task is None and labels.dtype.is_numeric() and _rise_and_fall_smoothly(self.counts):
+            warn(
+                f"Target {target!r} is taken as {len(labels):,} classes, as its values run from 0 "
+                'or 1. If it is a quantity, such as a score, pass task="number"; if not, '
+                'task="classes".'
+            )
         if self.unlabelled:
             warn(
                 f"Target {target!r} is missing in {rows_of(self.unlabelled)}; "
@@ -175,6 +182,14 @@ def is_run_of_codes(distinct: Floats) -> bool:
 def looks_continuous(labels: pl.Series, rows: int) -> bool:
     """Two of three signs: many distinct values, few rows for each, and fractions."""
     return (len(labels) > _FEW_CLASSES) + (2 * len(labels) > rows) + has_fractions(labels) >= 2
+
+
+def _rise_and_fall_smoothly(sizes: Floats) -> bool:
+    """As a histogram does. The sizes of classes are unrelated, or in order."""
+    if len(sizes) <= _FEW_CLASSES or np.median(sizes) * _UNEVEN > sizes.max():
+        return False
+    steps = np.diff(sizes)
+    return bool(steps.min() < 0 < steps.max() and np.var(steps) < np.var(sizes) / 2)
 
 
 def _check_limit(target: str, labels: pl.Series) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
+from typing import Any
 
 from polars_densel._columns.wording import suggestion
 from polars_densel.exceptions import OptionError
@@ -33,3 +34,9 @@ def check_count_or_rule(name: str, value: object, rules: Sequence[str]) -> None:
 
 def check_seed(seed: object) -> None:
     check_count("seed", seed, 0, 2**32 - 1)
+
+
+def check_two(option: str, value: Sequence[Any]) -> Sequence[Any]:
+    if not isinstance(value, list | tuple) or len(value) != 2 or str(value[0]) == str(value[1]):
+        raise OptionError(f"{option}={value!r} must be two different values, in a tuple.")
+    return value

@@ -5,7 +5,7 @@ import polars as pl
 from polars_densel._arrays import Floats
 
 TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
-_IDLE_ENDINGS = (".000000000", ".000000", ".000", ":00", " 00:00")
+_IDLE_ENDINGS = ("000", "000", ":00", " 00:00")
 """What a time need not show, if all the times beside it end so too."""
 
 
@@ -25,7 +25,7 @@ def value_labels(values: Floats, origin: int, dtype: pl.DataType, digits: int = 
 
 
 def _number(value: float, digits: int) -> str:
-    if 1e3 <= abs(value) < 1e11 and (float(value).is_integer() or abs(value) >= 10 ** (digits - 1)):
+    if 1e3 <= abs(value) < 1e12 and (float(value).is_integer() or abs(value) >= 10 ** (digits - 1)):
         # Four digits may well be a year.
         return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.0f}"
     return f"{value + 0:.{digits}g}"
@@ -39,6 +39,8 @@ def _time_labels(values: Floats, origin: int, dtype: pl.DataType) -> list[str]:
     if isinstance(dtype, pl.Datetime) and dtype.time_zone:  # as on the clock there
         moments = moments.dt.replace_time_zone(None)
     texts = [str(text) for text in moments.dt.to_string()]
+    if len(set(seconds := [text.partition(".")[0] for text in texts])) == len(set(texts)):
+        texts = seconds
     for ending in _IDLE_ENDINGS:
         if all(text.endswith(ending) for text in texts):
             texts = [text.removesuffix(ending) for text in texts]

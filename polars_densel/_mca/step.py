@@ -43,6 +43,12 @@ class MCA(Step):
         that many.
     keep
         Names or selectors of columns that pass through untouched.
+
+    Examples
+    --------
+    >>> pets = pl.DataFrame({"kind": ["cat", "cat", "dog"], "noise": ["purr", "purr", "bark"]})
+    >>> pets.densel.fit(dn.MCA(n_components=1)).steps[0].eigenvalues["share"].round(2)[0]
+    1.0
     """
 
     columns: Columns | None = None

@@ -24,9 +24,26 @@ from polars_densel.exceptions import ColumnError
 
 
 def challenge_score(ber: float, guess: float, sigma: float) -> float:
-    """The BER plus a penalty for guessing it wrongly, as in the 2006 prediction challenge.
+    """The balanced error plus a penalty for guessing it wrongly, as in the 2006 challenge.
 
-    With d = |guess - ber|, the score is ber + d (1 - exp(-d / sigma)).
+    Parameters
+    ----------
+    ber
+        The balanced error rate on the test rows.
+    guess
+        The one that was foretold.
+    sigma
+        Its standard error.
+
+    Returns
+    -------
+    float
+        With d = abs(guess - ber), it is ber + d (1 - exp(-d / sigma)).
+
+    Examples
+    --------
+    >>> round(dn.challenge_score(0.10, 0.12, 0.01), 3)
+    0.117
     """
     for name, value in (("ber", ber), ("guess", guess), ("sigma", sigma)):
         check_number(name, value, 0, 1)

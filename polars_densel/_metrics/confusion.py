@@ -29,6 +29,12 @@ class Confusion:
         p-values, and the balanced error rate with its sigma and interval.
     by_class
         Each class against the rest: `sensitivity`, `specificity`, `precision` and more.
+
+    Examples
+    --------
+    >>> frame = pl.DataFrame({"truth": list("aaaabb"), "guess": list("aaaaab")})
+    >>> frame.densel.confusion("truth", "guess").by_class["class", "recall"].rows()
+    [('a', 1.0), ('b', 0.5)]
     """
 
     counts: pl.DataFrame

@@ -46,6 +46,15 @@ class Model:
     changes
         After `improve`: each `class`, whether it was the `focus`, its out-of-sample
         `error_before` and `error_after`, and the columns `added`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> data = load_wine()
+    >>> wine = pl.DataFrame(data.data, data.feature_names).with_columns(kind=data.target)
+    >>> model = wine.densel.train("kind", steps=[dn.Select(k=3)], estimator="tree")
+    >>> model.importances.columns
+    ['feature', 'importance', 'sd']
     """
 
     recipe: Recipe
@@ -82,7 +91,27 @@ class Model:
         return self._classifier.encoder.names
 
     def encode(self, frame: pl.DataFrame | pl.LazyFrame) -> Floats:
-        """The matrix that `estimator` takes for these rows, as tools such as SHAP need it."""
+        """The matrix that `estimator` takes for these rows, as tools such as SHAP need it.
+
+        Parameters
+        ----------
+        frame
+            Rows like those that the model was trained on.
+
+        Returns
+        -------
+        ndarray
+            With a column for each of `encoded_features`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_wine
+        >>> data = load_wine()
+        >>> wine = pl.DataFrame(data.data, data.feature_names).with_columns(kind=data.target)
+        >>> model = wine.densel.train("kind", steps=[dn.Select(k=3)], estimator="tree")
+        >>> model.encode(wine).shape
+        (178, 3)
+        """
         features = self.recipe.transform(frame.lazy(), self.features).collect()
         return self._classifier.encoder.matrix(features)
 

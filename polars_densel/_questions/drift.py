@@ -32,7 +32,8 @@ class Drift(NamedTuple):
 
 def check_old(old: object) -> None:
     if not isinstance(old, pl.DataFrame | pl.LazyFrame):
-        raise OptionError(f"drift compares with a Polars frame, not a {type(old).__name__}.")
+        kind = f"{type(old).__module__.partition('.')[0]}.{type(old).__name__}"
+        raise OptionError(f"drift compares with a Polars frame, not a {kind}. Convert it first.")
 
 
 def drift_of(

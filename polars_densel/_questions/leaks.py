@@ -13,8 +13,8 @@ LEAST_ROWS = 10
 """A smaller class can lie apart, or be absent from anywhere, by luck."""
 _EXCLUSIVE = 100
 """So many times commoner in one class than in the rest, for a slip of the pen here and there."""
-_IMPLAUSIBLE_LIFT = 20
-"""Beside a rare outcome, a few strays outnumber it. Honest signs seldom raise a risk so much."""
+_IMPLAUSIBLE_LIFT, _IMPLAUSIBLE_RATE = 20, 0.25
+"""Beside a rare outcome, a few strays outnumber it. Honest signs seldom raise a risk so far."""
 _LEAST_COVER = 0.1
 """Of the class. A rarer mark would not flatter a model, and honest tables have them."""
 _EXPECTED_ELSEWHERE = 20
@@ -27,23 +27,35 @@ _ABSENT = 0.05
 
 
 class Exclusive(NamedTuple):
-    """Something that only one class has."""
+    """Something that only some classes have."""
 
-    code: int
+    codes: list[int]
     own_share: float
     other_share: float
 
 
 @np.errstate(all="ignore")
-def exclusive(marked: Floats, totals: Floats, sizes: Floats) -> Exclusive | None:
+def exclusive(
+    marked: Floats,
+    totals: Floats,
+    sizes: Floats,
+    *,
+    several: bool = False,
+    cover: float = _LEAST_COVER,
+) -> Exclusive | None:
     """From each class's weight with the mark, its whole weight, and the rows that it is worth."""
-    code = int(np.argmax(marked / totals))
-    own, others = marked[code] / totals[code], np.arange(len(totals)) != code
-    other = marked[others].sum() / totals[others].sum()
-    enough = own * sizes[code] >= LEAST_ROWS and own * sizes[others].sum() >= _EXPECTED_ELSEWHERE
-    lift = own / (marked.sum() / totals.sum())
-    stands_out = own >= _EXCLUSIVE * other or (len(totals) == 2 and lift >= _IMPLAUSIBLE_LIFT)
-    return Exclusive(code, own, other) if enough and own >= _LEAST_COVER and stands_out else None
+    shares = marked / totals
+    has = shares >= cover if several else np.arange(len(shares)) == shares.argmax()
+    if has.all() or not has.any():
+        return None
+    own, other = (marked[side].sum() / totals[side].sum() for side in (has, ~has))
+    enough = own * sizes[has].sum() >= LEAST_ROWS and own * sizes[~has].sum() >= _EXPECTED_ELSEWHERE
+    rate = marked[has].sum() / marked.sum()
+    lift = rate / (totals[has].sum() / totals.sum())
+    implausible = len(totals) == 2 and lift >= _IMPLAUSIBLE_LIFT and rate >= _IMPLAUSIBLE_RATE
+    if enough and own >= cover and (own >= _EXCLUSIVE * other or implausible):
+        return Exclusive(np.flatnonzero(has).tolist(), own, other)
+    return None
 
 
 class Stretches(NamedTuple):

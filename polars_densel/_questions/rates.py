@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -64,10 +64,10 @@ class Rates:
         """Of 95%."""
         return exact_interval(self.rate[codes] * self.worth[codes], self.worth[codes])
 
-    @property
-    def sizeable(self) -> Bools:
-        """By bin: whether it has the rows to be quoted. If too few bins do, all may be."""
+    def sizeable(self, code: int) -> Bools:
+        """By bin: whether it has the rows, or enough of this class, to be quoted."""
         enough: Bools = self.rows >= min(_QUOTABLE_ROWS, self.rows.sum() / BINS / 2)
+        enough |= self.rows * self.rate[code] >= _QUOTABLE_ROWS / 3
         return enough if np.count_nonzero(enough) >= 2 else np.ones_like(enough)
 
     def telling_class(self, classes: Classes) -> int:
@@ -107,6 +107,8 @@ def _worth_in_clusters(weights: Floats, most: Floats) -> Floats:
 
 
 def rates_of(passes: Passes, names: Sequence[str], bins: int = BINS) -> dict[str, Rates]:
+    """Plain rates: the weights that allow for `given` columns would make the classes even."""
+    passes = Passes(replace(passes.task, roles=replace(passes.task.roles, given=())), passes.sample)
     found: dict[str, Rates] = {}
     for counted in passes.counted(names, partial(round_layout, passes, bins=bins)):
         for part, counts in counted:

@@ -21,7 +21,23 @@ from polars_densel.exceptions import OptionError
 
 @dataclass(frozen=True, repr=False)
 class Recipe:
-    """What `fit` learned. Apply it with `frame.densel.apply(recipe)`."""
+    """What `fit` learned. Apply it with `frame.densel.apply(recipe)`.
+
+    Parameters
+    ----------
+    steps
+        What each step learned. A `Clean` has `dropped`; a `Select`, `selected` and `ranking`; a
+        `Discretize`, `edges` and `labels`; an `MCA`, `n_components`, `eigenvalues` and `levels`.
+    target
+        The target that the steps were given, if any.
+
+    Examples
+    --------
+    >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+    >>> recipe = export.densel.fit(dn.Clean())
+    >>> recipe
+    Recipe(clean, target=None)
+    """
 
     steps: tuple[FittedStep, ...]
     target: str | None = None
@@ -30,7 +46,20 @@ class Recipe:
         return f"Recipe({' -> '.join(step.kind for step in self.steps)}, target={self.target!r})"
 
     def explain(self) -> pl.DataFrame:
-        """What each step did with each column: `column`, `step`, `kept` and `reason`."""
+        """What each step did with each column.
+
+        Returns
+        -------
+        DataFrame
+            `column`, `step`, `kept` and `reason`.
+
+        Examples
+        --------
+        >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+        >>> recipe = export.densel.fit(dn.Clean())
+        >>> recipe.explain().row(-1)
+        ('country', 'clean', False, 'constant')
+        """
         rows = [
             (name, step.kind, kept, reason)
             for step in self.steps
@@ -40,12 +69,48 @@ class Recipe:
         return pl.DataFrame(rows, schema, orient="row")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the recipe as JSON. If that fails, a file already at `path` stays whole."""
+        """Write the recipe as JSON, which every later release opens.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Returns
+        -------
+        None
+            If it fails, a file already at `path` stays whole.
+
+        Examples
+        --------
+        >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+        >>> recipe = export.densel.fit(dn.Clean())
+        >>> recipe.save("recipe.json")
+        """
         recipe_file.write(self.steps, self.target, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Recipe:
-        """Read a saved recipe. Nothing in the file is ever run."""
+        """Read a saved recipe. Nothing in the file is ever run.
+
+        Parameters
+        ----------
+        path
+            The file to read.
+
+        Returns
+        -------
+        Recipe
+            As it was saved.
+
+        Examples
+        --------
+        >>> export = pl.DataFrame({"fee": ["$1,200.50", "$80", "N/A"], "country": "NZ"})
+        >>> recipe = export.densel.fit(dn.Clean())
+        >>> recipe.save("recipe.json")
+        >>> dn.Recipe.load("recipe.json") == recipe
+        True
+        """
         return cls(*recipe_file.read(path))
 
     def needs(self, wanted: Collection[str] | None = None) -> list[Collection[str] | None]:

@@ -30,19 +30,24 @@ class Effect(NamedTuple):
     """Whether the class grows commoner with the column; None if there is no steady trend."""
 
     @classmethod
-    def of(cls, name: str, rates: Rates, classes: Classes) -> Effect:
+    def of(cls, name: str, rates: Rates, classes: Classes) -> Effect | None:
         """It quotes the two ends of a steady trend, or else the bins most surely high and low."""
-        code, usable = rates.telling_class(classes), np.flatnonzero(rates.sizeable)
+        code = rates.telling_class(classes)
+        usable = np.flatnonzero(rates.sizeable(code))
         rate, (low, high) = rates.rate[code], rates.interval(code)
         most, least = usable[low[usable].argmax()], usable[high[usable].argmin()]
         if rate[most] <= rate[least]:
             most, least = usable[rate[usable].argmax()], usable[rate[usable].argmin()]
+        if rate[most] <= max(rate[least], rates.average[code]):
+            return None
         ordered, rises = usable[usable < rates.ordered], None
         if len(ordered) > 2 and most in ordered and least in ordered:
             steadiness = _correlation(ordered, rate[ordered], rates.rows[ordered])
-            if abs(steadiness) >= _STEADY:
-                rises = steadiness > 0
-                least, most = ordered[[0, -1] if rises else [-1, 0]]
+            bottom, top = ordered[[0, -1] if steadiness > 0 else [-1, 0]]
+            # A hump correlates too, but its end falls clearly short of its peak.
+            holds = high[top] >= low[most] and rate[top] > max(rate[bottom], rates.average[code])
+            if abs(steadiness) >= _STEADY and holds:
+                rises, least, most = steadiness > 0, bottom, top
         sides = [Side(rates.bins[at].phrase, float(rate[at])) for at in (most, least)]
         return cls(name, code, sides[0], sides[1], float(rate[most] / rates.average[code]), rises)
 

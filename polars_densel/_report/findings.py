@@ -15,6 +15,7 @@ from polars_densel._columns.lookup import resolve
 from polars_densel._columns.roles import Roles
 from polars_densel._density.area import FALSE_DISCOVERIES
 from polars_densel._density.scores import Scores
+from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema, unused_name
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion, confusion_of
@@ -55,9 +56,9 @@ class Findings:
         # The model's columns are read like any others, but are not dropped.
         present = tuple(name for name in used if name in source.schema)
         cleaning = Clean().decide(source, found, replace(roles, given=(*roles.given, *present)))
-        with silenced():
+        with silenced():  # every column, as the model may use one that the options leave out
             leaks = audit_table(
-                replace(step, density="robust").task_for(source, replace(roles, given=())), found
+                Task.of(source, replace(roles, given=(), keep=()), None, "robust"), found
             )
         if step.columns is not None:  # they may name a column that cleaning has dropped
             wanted = resolve(source.schema, step.columns, "columns")
@@ -83,7 +84,8 @@ class Findings:
     def effects(self) -> list[Effect]:
         """Of the explained columns that are beyond chance on their own."""
         real = self.explained.filter(pl.col("q_value").fill_null(0) <= FALSE_DISCOVERIES)
-        return [Effect.of(name, self.rates[name], self.scores.classes) for name in real["feature"]]
+        found = (Effect.of(name, self.rates[name], self.scores.classes) for name in real["feature"])
+        return [effect for effect in found if effect is not None]
 
     @property
     def dropped_by_reason(self) -> dict[str, list[str]]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Generic
 
 import polars as pl
 
-from polars_densel._columns.options import check_choice
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import Weights, attach_weights, made_from
 from polars_densel._density.task import Task
@@ -25,9 +24,7 @@ class Request(Generic[Frame]):
 
     @classmethod
     def of(cls, frame: Frame, target: str, weights: Weights, **options: Any) -> Request[Frame]:
-        """From keywords that no signature may have checked."""
-        for option in options:
-            check_choice("option", option, [field.name for field in fields(Select)])
+        """The other `options` are those of `Select`."""
         frame, name = attach_weights(frame, weights)
         call = Roles(target, keep=tuple(made_from(weights)))
         return cls(frame, Select(weights=name, **options), call)

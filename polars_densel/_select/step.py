@@ -66,6 +66,14 @@ class Select(Step):
         `"classes"` or `"number"`. By default a target is a number if it has fractions, or over 20
         whole values that are not a run of codes from 0 or 1. Its classes are then its `"low"`,
         `"middle"` and `"high"` thirds, and `k` chooses for the least squared error.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> data = load_wine()
+    >>> wine = pl.DataFrame(data.data, data.feature_names).with_columns(kind=data.target)
+    >>> wine.densel.fit(dn.Select(k=2), target="kind").steps[0].selected
+    ['flavanoids', 'alcohol']
     """
 
     selects = True

@@ -81,7 +81,7 @@ class ClassStyle:
     def legend(self, **options: Any) -> alt.Legend:
         names = lookup(self.captions)
         return alt.Legend(
-            title=None if self.ordered else "Class",
+            title=None,
             labelExpr=names,
             labelLimit=320,
             symbolLimit=60,

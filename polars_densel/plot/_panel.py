@@ -173,7 +173,7 @@ class Panel:
         x = alt.X("x:Q", scale=alt.Scale(domain=[0, len(labels)], nice=False))
         x = x.axis(_level_axis(labels, width, note))
         y = alt.Y("y:Q").scale(domain=[0, 1.06 * (shares.max() or 1)], nice=False)
-        y = y.axis(format="%", tickCount=3, title="share of class", orient="right", **NOTE)
+        y = y.axis(format="%", tickCount=3, title="share of its rows", orient="right", **NOTE)
         tips = [alt.Tooltip("name:N", title="class"), "value:N"]
         tips.append(alt.Tooltip("y:Q", title="share", format=".1%"))
         gap = {"x": levels + 0.07, "x2": levels + 0.93, "y": pair.min(0), "y2": pair.max(0)}

@@ -51,7 +51,7 @@ def rate_note(rates: Rates, classes: Classes, code: int) -> str:
 def rate_panel(rates: Rates, code: int) -> alt.LayerChart:
     drawn, average = _drawn_bins(rates, code), float(rates.average[code])
     rate, (low, high) = rates.rate[code, drawn], (end[drawn] for end in rates.interval(code))
-    names = [shortened(shown(rates.bins[at].phrase), 25) for at in drawn]
+    names = [shortened(shown(rates.bins[at].phrase), 40) for at in drawn]
     rows = {
         "row": np.arange(len(drawn)),
         "bin": names,
@@ -63,7 +63,9 @@ def rate_panel(rates: Rates, code: int) -> alt.LayerChart:
         "text": [percent(share) for share in rate],
     }
     # A tiny bin's interval may run off, rather than flatten all the others.
-    top = min(high.max(), max(1.5 * average, 1.5 * rate[rates.sizeable[drawn]].max(), rate.max()))
+    top = min(
+        high.max(), max(1.5 * average, 1.5 * rate[rates.sizeable(code)[drawn]].max(), rate.max())
+    )
     rest = len(rates.bins) - len(drawn)
     note = f"not drawn: {rest:,} less telling levels" if rest else None
     x = alt.X("rate:Q").scale(domain=[0, top], nice=False)
@@ -88,6 +90,6 @@ def _drawn_bins(rates: Rates, code: int) -> Ints:
     if rates.ordered or len(rates.bins) <= _MOST_BINS:
         return np.arange(len(rates.bins))
     rate, average, (low, high) = rates.rate[code], rates.average[code], rates.interval(code)
-    margin = np.maximum(low - average, average - high) - ~rates.sizeable
+    margin = np.maximum(low - average, average - high) - ~rates.sizeable(code)
     kept = np.argsort(-margin, kind="stable")[:_MOST_BINS]
     return kept[np.argsort(-rate[kept], kind="stable")]

@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 from polars_densel._arrays import Floats
 
 _STEPS = (140, 280, 560, 2240)
-_BLURS, _MOST_MOVED = (2.5, 1.2), 0.3
-"""In steps; and by how much area a class's curve may change, so that a real peak stays."""
+_BLURS, _MOST_MOVED = (3.5, 2, 1), 0.04
+"""In steps; and how much of a class may move past any one place, so that a real peak stays."""
 _LOST_AREA = 0.04
 """A scale on which more than this of the area would not show gives way to the scale of ranks."""
 _HEAVY_TAIL = 10
@@ -126,8 +126,12 @@ class RankWindow:
         return found
 
     def ticks(self, most: int) -> Floats:
-        found: Floats = np.interp((np.arange(most) + 0.5) / most, self.ranks, self.x)
-        return found
+        values = np.interp((np.arange(most) + 0.5) / most, self.ranks, self.x)
+        for digits in range(2, 17):  # as few as leave every tick near its place
+            rounded = np.array([float(f"{value:.{digits}g}") for value in values])
+            if np.abs(self.places(rounded) - self.places(values)).max() < 1 / (3 * most):
+                break
+        return rounded
 
 
 class Drawing(NamedTuple):
@@ -154,8 +158,8 @@ def drawing_of(x: Floats, mass: Floats, pair: tuple[int, int], *, stepped: bool)
     # Amounts heap at round values in every class alike, which says nothing and looks like a saw.
     for width in () if stepped else _BLURS:
         blurred = gaussian_filter1d(heights, width, axis=1)
-        moved = np.abs(blurred - heights).mean(1)[list(pair)].max()
-        if lost(blurred) <= _LOST_AREA / 2 and moved <= _MOST_MOVED:
+        moved = np.abs(np.cumsum(blurred - heights, axis=1))[list(pair)].max() / steps
+        if lost(blurred) <= _LOST_AREA and moved <= _MOST_MOVED:
             heights = blurred
             break
     return Drawing(window, (edges[:-1] + edges[1:]) / 2, heights)

@@ -1,0 +1,1 @@
+"""The `.densel` namespace: thin methods, with the documentation that users read."""
