@@ -167,3 +167,13 @@ def test_many_bins_narrow_down_in_little_memory(on, monkeypatch, rows, bins):
     for name, values in frame.to_dict().items():
         expected = np.unique(np.quantile(values, np.arange(1, bins) / bins))
         np.testing.assert_allclose(cuts[name], expected, rtol=1e-12, atol=1e-12)
+
+
+def test_a_very_wide_plan_gives_what_the_frame_gives():
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 300))).with_columns(y=1)
+    frame = frame.rename({"column_0": "", "column_1": "^a$"})
+    plan, eager = (one.densel.discretize_quantiles(keep="y") for one in (frame.lazy(), frame))
+    assert plan.collect().equals(eager)
+    lowest = pl.col("column_7").to_physical() == 0
+    found = plan.filter(lowest).select("column_9").head(5).collect()
+    assert found.equals(eager.filter(lowest).select("column_9").head(5))

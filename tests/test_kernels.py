@@ -15,9 +15,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import polars_densel as dn
+from polars_densel._bins import kernels as binning
 from polars_densel._density import area, counting, cuts, rank_tests, share_tests, smoothing
 from polars_densel._engine import hash_kernels, hashing
 from polars_densel._engine.compiled import read_only
+from polars_densel._mca import indicators
+from polars_densel._metrics import pair_counts
 
 seeds = st.integers(0, 2**32 - 1)
 ODD_VALUES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 5e-324, 1e300, -1.7e308, 1.7e308]
@@ -185,6 +188,53 @@ def test_share_tests(seed):
     found = share_tests.share_tests(rows, rows, np.ones((1, 1), bool), 1.0, -1e9).ravel()
     expected = stats.chi2_contingency(rows[0], lambda_="log-likelihood")
     assert found == pytest.approx([expected.statistic, expected.dof], abs=0.05)
+
+
+@given(seeds, st.sampled_from(DRAWS), st.booleans())
+def test_counting_around_windows(seed, draw, tied):
+    random = np.random.default_rng(seed)
+    values = draw(random, 2500)
+    finite = values[np.isfinite(values)]
+    windows = np.sort(random.choice(np.unique(finite), 6, replace=False)).reshape(3, 2)
+    windows[0, 1] = windows[0, 0]
+    counts, kept = np.zeros((3, 4), np.int64), np.empty(2501)
+    taken, found = binning.count_around(read_only(values), windows, tied, counts, kept)
+    inside = [x for x in finite if any(low <= x <= high for low, high in windows)]
+    assert kept[:taken].tolist() == [x for x in inside if not (tied and x in windows)]
+    assert found == len(finite)
+    for own, (low, high) in zip(counts, windows, strict=True):
+        ends = [sum(finite == low) * tied, sum(finite == high) * (tied and high > low)]
+        assert own.tolist() == [sum(finite < low), *ends, sum(finite <= high)]
+
+
+@given(seeds, st.sampled_from(DRAWS))
+def test_counting_edges_below(seed, draw):
+    values, codes = draw(np.random.default_rng(seed), 2500), np.zeros(2500, np.uint8)
+    edges = np.unique(values[np.isfinite(values)][:5])
+    assert binning.count_edges_below(read_only(values), edges, codes) == np.isnan(values).any()
+    assert codes.tolist() == (values[:, None] > edges).sum(1).tolist()
+
+
+@given(seeds)
+def test_counting_pairs_of_levels(seed):
+    sizes = [3, 40, 70]
+    codes = [
+        np.random.default_rng(seed).integers(size, size=500, dtype=np.uint16) for size in sizes
+    ]
+    ones = np.hstack([np.eye(size)[own] for size, own in zip(sizes, codes, strict=True)])
+    np.testing.assert_array_equal(indicators.co_occurrences(codes, sizes), ones.T @ ones)
+
+
+@pytest.mark.parametrize("stray", [0, -1, 62, 63, -2, 2**63 - 1, -(2**63)])
+def test_counting_pairs_of_labels(stray):
+    labels = np.random.default_rng(0).integers(5, size=(2, 200_000))
+    labels[1, -1] = stray
+    frame = pl.DataFrame({"truth": labels[0], "predicted": labels[1]})
+    expected = set(frame.group_by(pl.all()).len().rows())
+    found = pair_counts.count_pairs(*frame)
+    assert set(found.rows()) == expected if -1 <= stray <= 62 else found is None
+    counts = frame.densel.confusion("truth", "predicted").counts
+    assert set(counts.filter(pl.col("count") > 0).rows()) == expected
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="blocks the caches in the way that POSIX does")

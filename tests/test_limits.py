@@ -16,6 +16,7 @@ rows = np.arange(60_000)
 frame = pl.DataFrame({"id": rows.astype(str), "x": rows / 7, "y": rows % 2 == 0})
 frame = frame.with_columns(half=pl.col("id").str.slice(-3) + pl.col("y").cast(pl.String))
 wide = pl.DataFrame(np.zeros((3, 20_000)))
+classes = pl.DataFrame(np.zeros((3000, 101))).with_columns(y=rows[:3000] % 1000)
 many = frame.select(pl.col("half").alias(f"c{i}") for i in range(60))
 frame.drop("id", "half").densel.rank("y")  # threads and libraries take their room first
 
@@ -32,6 +33,7 @@ for form in (pl.DataFrame.clone, pl.DataFrame.lazy):
         (frame, lambda d: d.area_ratios("x", task="classes"), "'x'"),
         (frame, lambda d: d.confusion("x", "x"), "'x'"),
         (frame, lambda d: d.stability("y", groups="id"), "'id'"),
+        (classes, lambda d: d.area_ratios("y"), "limit of 100,000,000"),
         (wide, lambda d: d.correlations(), "limit of 5,000"),
     ]:
         try:

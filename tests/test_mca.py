@@ -205,3 +205,16 @@ def test_when_kaisers_bar_passes_none_the_axes_above_chance_stay():
     unrelated = pl.DataFrame(random.normal(size=(3000, 12))).densel.discretize_quantiles(bins=8)
     with pytest.warns(dn.DenselWarning, match="nearly unrelated"):
         assert unrelated.densel.mca().width == 1
+
+
+def test_the_leading_axes_of_very_many_levels_are_those_of_the_whole_spectrum():
+    random = np.random.default_rng(0)
+    hidden = random.integers(400, size=(6000, 1))
+    codes = np.where(random.random((6000, 4)) < 0.3, hidden, random.integers(400, size=(6000, 4)))
+    frame = pl.DataFrame(codes).cast(pl.String)
+    few, all_ = (frame.densel.fit(dn.MCA(n_components=count)) for count in (3, 21))
+    leading, whole = few.steps[0].eigenvalues, all_.steps[0].eigenvalues
+    assert leading.height == 3 < 1500 < whole.height
+    np.testing.assert_allclose(leading["eigenvalue", "share"], whole["eigenvalue", "share"][:3])
+    assert leading["benzecri_share"].is_null().all()
+    np.testing.assert_allclose(frame.densel.apply(few), frame.densel.apply(all_)[:, :3], atol=1e-6)

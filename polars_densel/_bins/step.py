@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
+from polars_densel._bins.kernels import count_edges_below
 from polars_densel._bins.labels import edges_and_labels
 from polars_densel._bins.order_statistics import exact_quantiles
-from polars_densel._bins.windows import CHUNK_VALUES
 from polars_densel._columns.conform import Conversion
 from polars_densel._columns.lookup import (
     Columns,
@@ -24,6 +24,7 @@ from polars_densel._columns.lookup import (
 from polars_densel._columns.numbers import as_floats
 from polars_densel._columns.options import check_count
 from polars_densel._columns.roles import Roles
+from polars_densel._engine.compiled import read_only
 from polars_densel._engine.source import Source, count_rows
 from polars_densel._recipe.step import FittedStep, Lacking, Step, tags
 from polars_densel.exceptions import DataError
@@ -164,14 +165,9 @@ class FittedDiscretize(FittedStep):
 
 def _bin_numbers(values: Floats, edges: list[float]) -> pl.Series:
     codes: Ints = np.zeros(len(values), np.uint8 if len(edges) < _BYTE_BINS else np.uint16)
-    incomplete = False
-    for start in range(0, len(values), CHUNK_VALUES):
-        chunk, part = values[start : start + CHUNK_VALUES], codes[start : start + CHUNK_VALUES]
-        if len(edges) > _COMPARED_EDGES:
-            part[:] = np.searchsorted(edges, chunk)
-        else:
-            for edge in edges:
-                part += (chunk > edge).view(np.uint8)
-        incomplete = incomplete or bool(np.isnan(chunk.max()))
+    if len(edges) > _COMPARED_EDGES:
+        codes[:], incomplete = np.searchsorted(edges, values), bool(np.isnan(values).any())
+    else:
+        incomplete = count_edges_below(read_only(values), np.array(edges, float), codes)
     numbers = pl.Series(codes)
     return numbers.set(pl.Series(np.isnan(values)), None) if incomplete else numbers

@@ -8,11 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from polars_densel._arrays import Floats, Ints
+from polars_densel._bins.kernels import count_around
+from polars_densel._engine.compiled import read_only
 
-CHUNK_VALUES = 2**20
 _BRACKET_SDS = 4
 LARGEST = np.finfo(float).max
 _FEW_WINDOWS = 12
@@ -83,19 +83,15 @@ class Windows:
 
     @classmethod
     def of(cls, values: Floats, search: Search, room: int) -> Windows:
-        counts, finite, parts = np.zeros((len(search.windows), 4), np.int64), 0, []
+        counts = np.zeros((len(search.windows), 4), np.int64)
         count = _count_by_comparing if len(search.windows) <= _FEW_WINDOWS else _count_by_sorting
-        for start in range(0, len(values), CHUNK_VALUES):
-            chunk = values[start : start + CHUNK_VALUES]
-            chunk = chunk if (usable := np.isfinite(chunk)).all() else chunk.compress(usable)
-            finite += len(chunk)
-            parts.append(count(chunk, search, counts))
+        inside, finite = count(values, search, counts)
         largest = (
             _largest(values[values >= search.floor], search.largest)
             if search.largest
             else np.empty(0)
         )
-        return cls(finite, counts, Thinned(parts, 1, room).thinned(), largest, search.largest)
+        return cls(finite, counts, Thinned([inside], 1, room).thinned(), largest, search.largest)
 
     def merge(self, later: Windows) -> Windows:
         largest = _largest(np.append(self.largest, later.largest), self.most_largest)
@@ -118,30 +114,23 @@ class Windows:
         return sample_bracket(inside, place / (up_to - at_high - below - at_low), low, high)
 
 
-def _count_by_comparing(values: Floats, search: Search, counts: Ints) -> Floats:
-    """Add to the counts, and return the values inside the windows that were not counted as ends."""
-    wanted, below, up_to = np.zeros((3, len(values)), bool)
-    for tally, (low, high) in zip(counts, search.windows.tolist(), strict=True):
-        tally[0] += np.count_nonzero(np.less(values, low, out=below))
-        tally[3] += np.count_nonzero(np.less_equal(values, high, out=up_to))
-        up_to ^= below
-        for end, value in enumerate(dict.fromkeys((low, high)) if search.tied else (), 1):
-            tally[end] += np.count_nonzero(np.equal(values, value, out=below))
-            up_to ^= below
-        wanted |= up_to
-    # Polars filters without a branch per value, and lets the other threads run.
-    return pl.Series(values).filter(pl.Series(wanted)).to_numpy()
+def _count_by_comparing(values: Floats, search: Search, counts: Ints) -> tuple[Floats, int]:
+    """Add to the counts. Returns the values inside the windows, and how many of all are finite."""
+    kept, windows = np.empty(len(values) + 1), np.ascontiguousarray(search.windows)
+    taken, finite = count_around(read_only(values), windows, search.tied, counts, kept)
+    return kept[:taken].copy(), finite
 
 
-def _count_by_sorting(values: Floats, search: Search, counts: Ints) -> Floats:
-    ordered = np.sort(values)
+def _count_by_sorting(values: Floats, search: Search, counts: Ints) -> tuple[Floats, int]:
+    ordered = Thinned([values], 1, len(values)).ordered()
     (below, before_high), (after_low, up_to) = (
         ordered.searchsorted(search.windows.T, side) for side in ("left", "right")
     )
     before_high = np.maximum(before_high, after_low)
     counts += np.transpose([below, after_low - below, up_to - before_high, up_to])
     runs = np.diff([0, *np.transpose([after_low, before_high]).ravel().tolist()])
-    return ordered[: before_high[-1]].compress(np.repeat(np.arange(len(runs)) % 2 == 1, runs))
+    inside = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+    return ordered[: before_high[-1]].compress(inside), len(ordered)
 
 
 def _largest(values: Floats, count: int) -> Floats:

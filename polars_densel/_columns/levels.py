@@ -26,14 +26,16 @@ def is_missing(values: pl.Series) -> pl.Series:
     if values.dtype.is_float():
         return values.is_nan().fill_null(True)
     if is_text(values.dtype):
-        return (values.cast(pl.String).str.strip_chars() == "").fill_null(True)
+        blank = values.cast(pl.String).str.strip_chars() == ""
+        return blank.fill_null(True) if blank.has_nulls() else blank
     return values.is_null()
 
 
 def present_levels(values: pl.Series) -> pl.Series:
     """The distinct values that are not missing, in order."""
     distinct = values.unique().sort()
-    return distinct.filter(~is_missing(distinct))
+    missing = is_missing(distinct)
+    return distinct.filter(~missing) if missing.any() else distinct
 
 
 def encode(values: pl.Series, levels: pl.Series) -> Ints:
@@ -91,6 +93,8 @@ def factorize(values: pl.Series) -> tuple[pl.Series, Ints]:
     """The levels present, and each row's code; a missing value's code is the number of levels."""
     if isinstance(dtype := values.dtype, pl.Enum):
         return _factorize_enum(values, dtype.categories.to_list())
+    if isinstance(dtype, pl.Boolean) and 0 < values.sum() < len(values) - values.null_count():
+        return pl.Series([False, True]), _filled(values, 2)
     # A few rows usually show every level, which saves hashing the whole column twice.
     levels = present_levels(values.gather_every(len(values) // _PROBE_ROWS + 1))
     codes = encode(values, levels)

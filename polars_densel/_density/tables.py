@@ -10,6 +10,10 @@ from polars_densel._density.evidence import q_values
 from polars_densel._density.scores import Scores
 from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema
+from polars_densel.exceptions import LimitError
+
+MAX_RATIOS = 100_000_000
+"""Up to 5 GB, once the labels are written out."""
 
 
 def ratio_schema(labels: pl.DataType) -> Schema:
@@ -22,7 +26,13 @@ def ratio_table(task: Task) -> pl.DataFrame:
 
     def off_diagonal(_: str, detail: Detail) -> Floats:
         pairs = ~np.eye(len(detail.ratio), dtype=bool)
-        chance = detail.chance(len(task.features) * int(pairs.sum()) // 2)
+        if (rows := len(task.features) * int(pairs.sum())) > MAX_RATIOS:
+            raise LimitError(
+                f"{len(pairs):,} classes and {len(task.features):,} columns make {rows:,} ratios, "
+                f"more than the limit of {MAX_RATIOS:,}. Pass fewer columns=, or use rank() or "
+                "markers()."
+            )
+        chance = detail.chance(rows // 2)
         return np.array([detail.ratio[pairs], chance[pairs]])
 
     scores, found = Scores.with_digests(task, off_diagonal)

@@ -108,6 +108,8 @@ class LocalSource(Source):
         self._reads = _Reads()
         if isinstance(self._frame, pl.DataFrame):
             self._keep(self._frame)
+        elif _is_in_memory(self._frame):
+            self._keep(self._frame.collect())
 
     def reduce(
         self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
@@ -193,6 +195,11 @@ class LocalSource(Source):
             for rows in itertools.chain(released, batches):
                 yield rows
                 bar.update(rows.height)
+
+
+def _is_in_memory(frame: pl.LazyFrame) -> bool:
+    """Whether the plan is just `frame.lazy()`. Collecting that copies nothing, at any size."""
+    return frame.explain(optimized=False).startswith("DF [")
 
 
 def _bytes(rows: pl.DataFrame) -> float:

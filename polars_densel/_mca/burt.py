@@ -49,7 +49,9 @@ class Burt:
         united = [unite(*pair) for pair in zip(self.levels, later.levels, strict=True)]
         levels = [both for both, _, _ in united]
         with_missing = [a or b for a, b in zip(self.with_missing, later.with_missing, strict=True)]
-        sizes = _sizes(self.names, levels, with_missing)
+        sizes, rows = _sizes(self.names, levels, with_missing), self.rows + later.rows
+        if sum(sizes) == len(self.counts) == len(later.counts):  # both have every level
+            return Burt(self.names, levels, with_missing, self.counts + later.counts, rows)
         starts = np.cumsum(sizes) - sizes
         counts = np.zeros((sum(sizes), sum(sizes)), np.int64)
         for side, part in enumerate((self, later)):
@@ -61,7 +63,7 @@ class Burt:
             ]
             at = np.concatenate(places)
             counts[np.ix_(at, at)] += part.counts
-        return Burt(self.names, levels, with_missing, counts, self.rows + later.rows)
+        return Burt(self.names, levels, with_missing, counts, rows)
 
     @np.errstate(invalid="ignore", divide="ignore")
     def correlations(self) -> Floats:

@@ -7,15 +7,33 @@ import numpy as np
 from polars_densel._arrays import Floats, Ints
 
 _NULL_AXIS = 1e-11
+_MANY_LEVELS, _FEW_AXES = 1500, 20
+"""The whole spectrum of more levels takes over a second, and grows with their cube."""
+_SPARE_VECTORS = 60
+"""The leading eigenvalues of weakly related columns lie close together, and need room."""
 _TRACY_WIDOM_99 = 2.02
 
 
-def decompose(burt: Ints, n: int, q: int) -> tuple[Floats, Floats]:
-    """The eigenvalues that are not zero, largest first, and their axes as columns."""
-    p = burt.diagonal() / n
-    values, axes = np.linalg.eigh((burt / n - np.outer(p, p)) / (q * np.sqrt(np.outer(p, p))))
-    real = np.flatnonzero(values > _NULL_AXIS)[::-1]
-    return values[real], axes[:, real]
+def decompose(burt: Ints, n: int, q: int, wanted: int | None) -> tuple[Floats, Floats]:
+    """The eigenvalues that are not zero, largest first, and their axes as columns.
+
+    Of very many levels, just the few that are `wanted`, by Lanczos's method.
+    """
+    roots = np.sqrt(burt.diagonal() / n)
+    matrix = burt / (n * roots)
+    matrix /= roots[:, None]
+    matrix -= np.outer(roots, roots)
+    if wanted is not None and len(burt) > _MANY_LEVELS and wanted <= _FEW_AXES:
+        from scipy.sparse.linalg import eigsh
+
+        start = np.random.default_rng(0).normal(size=len(burt))
+        values, axes = eigsh(
+            matrix, wanted, which="LA", v0=start, ncv=2 * wanted + _SPARE_VECTORS, tol=1e-10
+        )
+    else:
+        values, axes = np.linalg.eigh(matrix)
+    real = np.flatnonzero(values / q > _NULL_AXIS)[::-1]
+    return values[real] / q, axes[:, real]
 
 
 def oriented(axes: Floats, precedence: Ints) -> Floats:

@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 
 from polars_densel._arrays import Floats, Ints
+from polars_densel._engine.compiled import kernel
 
 _CHUNK_CELLS = 2**19
 _DENSE_LEVELS_PER_COLUMN = 16
+
+
+def _are_few(sizes: Sequence[int]) -> bool:
+    return sum(sizes) <= _DENSE_LEVELS_PER_COLUMN * len(sizes)
 
 
 def indicator_chunks(
@@ -22,7 +27,7 @@ def indicator_chunks(
     owner = np.repeat(np.arange(len(sizes)), sizes)
     starts = np.cumsum(sizes) - sizes
     own_code = (np.arange(levels) - starts[owner]).astype(np.uint16)[:, None]
-    dense = levels <= _DENSE_LEVELS_PER_COLUMN * len(sizes)
+    dense = _are_few(sizes)
     step = max(_CHUNK_CELLS // max(levels, 1), 1024) if dense else 4 * _CHUNK_CELLS // len(sizes)
     for start in range(0, rows, step):
         chunk = slice(start, start + step)
@@ -38,7 +43,26 @@ def indicator_chunks(
 
 
 def co_occurrences(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
-    """The Burt table. Each column's last level stays out of the product, found by difference."""
+    """The Burt table: by a matrix product for few levels, and else by counting."""
+    if _are_few(sizes):
+        return _by_product(codes, sizes)
+    table, starts = np.zeros((sum(sizes), sum(sizes)), np.int64), np.cumsum(sizes) - sizes
+    count_level_pairs(np.array(codes), starts, table)
+    return table
+
+
+@kernel
+def count_level_pairs(codes: Ints, starts: Ints, table: Ints) -> None:
+    """Two columns at a time, so that their block of the table stays in the cache."""
+    for first in range(len(codes)):
+        for second in range(len(codes)):
+            block = table[starts[first] :, starts[second] :]
+            for row in range(codes.shape[1]):
+                block[codes[first, row], codes[second, row]] += 1
+
+
+def _by_product(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+    """Each column's last level stays out of the product, and is found by difference."""
     free = [size - 1 for size in sizes]
     inner = np.zeros((sum(free), sum(free)))
     for _, z in indicator_chunks(codes, free, np.float32):  # exact: a chunk has under 2^24 rows

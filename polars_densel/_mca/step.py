@@ -71,7 +71,8 @@ class MCA(Step):
     def fit(self, source: Source, roles: Roles) -> FittedMCA:
         schema = source.schema
         burt = burt_of(source, self.columns, roles.spared)
-        values, axes = correspondence.decompose(burt.counts, burt.rows, len(burt.names))
+        wanted = None if isinstance(self.n_components, str) else int(self.n_components)
+        values, axes = correspondence.decompose(burt.counts, burt.rows, len(burt.names), wanted)
         levels = burt.labels()
         pairs = [(name, level is None, level) for name in levels for level in levels[name]]
         precedence = np.array(sorted(range(len(pairs)), key=pairs.__getitem__))
@@ -131,13 +132,23 @@ class FittedMCA(FittedStep):
 
     @property
     def eigenvalues(self) -> pl.DataFrame:
-        """The whole spectrum, with shares of inertia and Benzecri's and Greenacre's corrections."""
+        """The spectrum, with shares of inertia and Benzecri's and Greenacre's corrections.
+
+        If only the leading axes were computed, the two corrected shares are null.
+        """
         values = np.array(self.spectrum)
         corrected = correspondence.corrected(values, len(self.categories), len(self.counts))
-        axis, share = np.arange(1, len(values) + 1), values / values.sum()
+        axis, share = np.arange(1, len(values) + 1), values / self.inertia
         table = {"axis": axis, "eigenvalue": values, "share": share, "cumulative": share.cumsum()}
         table |= zip(("benzecri", "benzecri_share", "greenacre_share"), corrected, strict=True)
-        return pl.DataFrame(table | {"kept": axis <= self.n_components})
+        found = pl.DataFrame(table | {"kept": axis <= self.n_components})
+        unknown = [] if np.isclose(share.sum(), 1) else ["benzecri_share", "greenacre_share"]
+        return found.with_columns(pl.lit(None, pl.Float64).alias(name) for name in unknown)
+
+    @property
+    def inertia(self) -> float:
+        """The sum of all the eigenvalues."""
+        return len(self.counts) / len(self.categories) - 1
 
     @property
     def levels(self) -> pl.DataFrame:

@@ -20,6 +20,7 @@ from polars_densel._columns.wording import rows_of
 from polars_densel._engine.frames import Schema, column
 from polars_densel._engine.hashing import value_hashes
 from polars_densel._engine.source import Source
+from polars_densel._metrics.pair_counts import count_pairs
 from polars_densel.exceptions import ColumnError, DataError, LimitError, warn
 
 _BUCKETS = 4096
@@ -56,6 +57,11 @@ class Outcomes:
     ) -> Outcomes:
         """From the truth, the predictions and any `by` columns."""
         keys = ["truth", "predicted", *(f"by_{at}" for at in range(len(columns) - 2))]
+        is_plain = (
+            len(columns) == 2 and groups is None and (not weighted or weighted.weights is None)
+        )
+        if is_plain and (pairs := count_pairs(*columns)) is not None:
+            return cls(names, keys, pairs)
         rows = pl.DataFrame(dict(zip(keys, columns, strict=True)))
         if groups is not None:
             keys, rows = (

@@ -60,9 +60,9 @@ class Rates:
         in_order = int(np.count_nonzero(used < len(bins))) if ordered else 0
         return cls(named, in_order, rows, weights / totals, worth, weights.sum(1) / totals.sum())
 
-    def interval(self, codes: int | slice = slice(None)) -> tuple[Floats, Floats]:
+    def interval(self, code: int) -> tuple[Floats, Floats]:
         """Of 95%."""
-        return exact_interval(self.rate[codes] * self.worth[codes], self.worth[codes])
+        return exact_interval(self.rate[code] * self.worth[code], self.worth[code])
 
     def sizeable(self, code: int) -> Bools:
         """By bin: whether it has the rows, or enough of this class, to be quoted."""
@@ -76,19 +76,6 @@ class Rates:
             return notable_class(classes)
         explained = (self.rate - self.average[:, None]) ** 2 @ self.rows
         return int(np.argmax(explained / (self.average * (1 - self.average))))
-
-    def table(self, name: str, labels: pl.Series) -> pl.DataFrame:
-        (low, high), classes = self.interval(), len(labels)
-        place, code = np.divmod(np.arange(self.rate.size), classes)
-        shares = {"rate": self.rate, "low": low, "high": high}
-        shares["lift"] = self.rate / self.average[:, None]
-        columns = {
-            "feature": pl.repeat(name, len(place), dtype=pl.String, eager=True),
-            "bin": pl.Series([one.label for one in self.bins], dtype=pl.String).gather(place),
-            "class": labels.gather(code),
-            "n": np.rint(self.rows[place]).astype(np.int64),
-        }
-        return pl.DataFrame(columns | {key: values.T.ravel() for key, values in shares.items()})
 
 
 def notable_class(classes: Classes) -> int:
@@ -138,6 +125,23 @@ def _rates_in(
 
 def rate_table(task: Task, bins: int) -> pl.DataFrame:
     passes = Passes.of(task)
-    labels = passes.sample.classes.labels
-    parts = [one.table(name, labels) for name, one in rates_of(passes, task.features, bins).items()]
-    return pl.concat([pl.DataFrame(schema=rate_schema(labels.dtype)), *parts])
+    labels, found = passes.sample.classes.labels, rates_of(passes, task.features, bins)
+    if not found:
+        return pl.DataFrame(schema=rate_schema(labels.dtype))
+    each = list(found.values())
+    rate = np.hstack([one.rate for one in each]).T.ravel()
+    worth = np.hstack([one.worth for one in each]).T.ravel()
+    place, code = np.divmod(np.arange(len(rate)), len(labels))
+    owner = np.repeat(np.arange(len(each)), [len(one.bins) for one in each])[place]
+    low, high = exact_interval(rate * worth, worth)
+    columns = {
+        "feature": pl.Series(list(found), dtype=pl.String).gather(owner),
+        "bin": pl.Series([own.label for one in each for own in one.bins]).gather(place),
+        "class": labels.gather(code),
+        "n": np.rint(np.concatenate([one.rows for one in each])[place]).astype(np.int64),
+        "rate": rate,
+        "low": low,
+        "high": high,
+        "lift": rate / np.array([one.average for one in each])[owner, code],
+    }
+    return pl.DataFrame(columns)

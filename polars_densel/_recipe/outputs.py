@@ -11,6 +11,9 @@ from polars_densel._engine.frames import Frame, column, from_columns, named, onl
 from polars_densel._engine.threads import in_parallel
 from polars_densel.exceptions import DataError
 
+_MOST_CALLS = 128
+"""Polars takes ever longer over each further Python function in a plan, and calls each often."""
+
 
 class Output(NamedTuple):
     """New columns made from old ones, row by row."""
@@ -37,7 +40,10 @@ def apply_outputs(frame: Frame, outputs: list[str | Output]) -> Frame:
     names = [output for output in outputs if isinstance(output, str)]
     if len(names) == len(outputs):
         return only(frame, names)
-    return _eagerly(frame, outputs) if isinstance(frame, pl.DataFrame) else _lazily(frame, outputs)
+    if isinstance(frame, pl.DataFrame):
+        return _eagerly(frame, outputs)
+    calls = sum(isinstance(output, Output) and not output.native for output in outputs)
+    return _in_one_call(frame, outputs) if calls > _MOST_CALLS else _lazily(frame, outputs)
 
 
 def _eagerly(frame: pl.DataFrame, outputs: list[str | Output]) -> pl.DataFrame:
@@ -73,14 +79,43 @@ def _lazily(frame: pl.LazyFrame, outputs: list[str | Output]) -> pl.LazyFrame:
     return plan.unnest(bundles) if bundles else plan
 
 
+def _in_one_call(frame: pl.LazyFrame, outputs: list[str | Output]) -> pl.LazyFrame:
+    """For very many outputs, all of which are then made, even if the plan goes on to drop some."""
+    known = frame.collect_schema()
+    schema: dict[str, pl.DataType] = {}
+    inputs: list[str] = []
+    for output in outputs:
+        schema |= {output: known[output]} if isinstance(output, str) else dict(output.dtypes)
+        inputs += [output] if isinstance(output, str) else output.inputs
+
+    def make(rows: pl.DataFrame) -> pl.DataFrame:
+        made = _eagerly(rows, outputs)
+        for (name, promised), found in zip(schema.items(), made.dtypes, strict=True):
+            _check_type(name, promised, found)
+        return made
+
+    return only(frame, list(dict.fromkeys(inputs))).map_batches(
+        make,
+        schema=schema,
+        streamable=True,
+        validate_output_schema=False,
+        projection_pushdown=False,
+        predicate_pushdown=False,
+    )
+
+
 def _batch(output: Output, inputs: Sequence[pl.Series]) -> pl.Series:
     made: Sequence[pl.Series] = output.compute([values.alias("") for values in inputs])
     if len(made) > 1:
         return pl.DataFrame(dict(zip(output.dtypes, made, strict=True))).to_struct()
     ((name, dtype),) = output.dtypes.items()
-    if made[0].dtype != dtype:
+    _check_type(name, dtype, made[0].dtype)
+    return made[0]
+
+
+def _check_type(name: str, dtype: pl.DataType, found: pl.DataType) -> None:
+    if found != dtype:
         raise DataError(
             f"Column {name!r} was {dtype} when the step was fitted, but its text now holds other "
             "numbers, and a lazy plan cannot change type midway. Cast it to Float64 first."
         )
-    return made[0]

@@ -36,7 +36,7 @@ def scree_chart(mca: FittedMCA) -> alt.LayerChart:
         y2=alt.datum(0),
         tooltip=["axis:Q", "eigenvalue:Q", *shares],
     )
-    note = f"The first {kept:,} of {table.height:,} axes, in dark, are kept"
+    note = f"The first {kept:,} of {table.height:,} axes computed, in dark, are kept"
     title = heading("Scree plot", f"{note}: {table['cumulative'][kept - 1]:.1%} of the inertia.")
     return alt.LayerChart(layer=[bars, *_cut_offs(mca)], width=600, height=300, title=title)
 
@@ -44,7 +44,7 @@ def scree_chart(mca: FittedMCA) -> alt.LayerChart:
 def _cut_offs(mca: FittedMCA) -> list[alt.Chart]:
     """Both rules, as a fitted step does not say which one it followed."""
     even = 1 / len(mca.categories)
-    rules = sorted([(even, '"kaiser" cut-off'), (even / sum(mca.spectrum), '"mean" cut-off')])
+    rules = sorted([(even, '"kaiser" cut-off'), (even / mca.inertia, '"mean" cut-off')])
     layers = []
     for (share, text), apart in zip(rules, (5, -5), strict=True):
         line = chart_of({"share": [share], "text": [f"{text}, {share:.2%}"]}).encode(y="share:Q")
