@@ -85,6 +85,7 @@ PEERS = {
     "bin_quantiles": lambda frame: polars_bins(frame, list("abcd")),
     "bin_quantiles, no labels": lambda frame: polars_bins(frame, False),
     "prince": prince_mca,
+    "our `rank` on the same rows": lambda frame: ((lambda: frame.densel.rank("target")), 1),
     "balanced_accuracy_score": balanced_accuracy,
 }
 
@@ -96,6 +97,7 @@ CALLS = {
         keep="target", codes=True
     ),
     "mca": lambda frame: frame.densel.mca(),
+    "drift": lambda frame: frame[frame.height // 2 :].densel.drift(frame[: frame.height // 2]),
     "ber": lambda frame: frame.densel.ber("truth", "predicted"),
 }
 
@@ -122,6 +124,8 @@ TABLES = {
     "400,000 x 200": lambda _: inputs.weak_drivers(400_000, 200),
     "400,000 x 200, interactions": lambda _: inputs.weak_drivers(400_000, 200, interaction=2),
     "20,000 x 50, 1,000 classes": lambda _: inputs.measurements(20_000, 50, 1000),
+    "100,000 x 500 mixed": lambda _: inputs.measurements(100_000, 500, mixed=True),
+    "1M x 20 text": lambda _: inputs.categories(1_000_000, 20, 12),
     "hiva": lambda data: pl.read_parquet(data / "field" / "hiva.parquet"),
     "500,000 x 20 text": lambda _: inputs.categories(500_000, 20).drop("target"),
     "10M integers": lambda _: predictions(pl.Series(range(5))),
@@ -149,6 +153,10 @@ CASES = [
     ("select(k=10)", "20,000 x 50, 1,000 classes", {"mutual_info_classif": 1}),
     ("discretize_quantiles", "1M x 50", {"KBinsDiscretizer": 4, "bin_quantiles": 2}),
     ("discretize_quantiles(codes=True)", "1M x 50", {"bin_quantiles, no labels": 2}),
+    *(
+        ("drift", table, {"our `rank` on the same rows": 0.67})
+        for table in ("1M x 50", "100,000 x 500 mixed", "1M x 20 text", "HAR")
+    ),
     ("mca", "SYLVA binned", {"prince": 10}),
     ("mca", "500,000 x 20 text", {"prince": 10}),
     ("ber", "10M integers", {"balanced_accuracy_score": 15}),

@@ -19,7 +19,7 @@ from polars_densel._bins import kernels as binning
 from polars_densel._density import area, counting, cuts, rank_tests, share_tests, smoothing
 from polars_densel._engine import hash_kernels, hashing
 from polars_densel._engine.compiled import read_only
-from polars_densel._mca import indicators
+from polars_densel._mca.co_occurrences import co_occurrences
 from polars_densel._metrics import pair_counts
 
 seeds = st.integers(0, 2**32 - 1)
@@ -215,14 +215,13 @@ def test_counting_edges_below(seed, draw):
     assert codes.tolist() == (values[:, None] > edges).sum(1).tolist()
 
 
-@given(seeds)
-def test_counting_pairs_of_levels(seed):
-    sizes = [3, 40, 70]
+@given(seeds, st.sampled_from([[3, 40, 70], [1, 2, 9]]), st.sampled_from([1, 64, 20_001]))
+def test_counting_pairs_of_levels(seed, sizes, rows):
     codes = [
-        np.random.default_rng(seed).integers(size, size=500, dtype=np.uint16) for size in sizes
+        np.random.default_rng(seed).integers(size, size=rows, dtype=np.uint16) for size in sizes
     ]
     ones = np.hstack([np.eye(size)[own] for size, own in zip(sizes, codes, strict=True)])
-    np.testing.assert_array_equal(indicators.co_occurrences(codes, sizes), ones.T @ ones)
+    np.testing.assert_array_equal(co_occurrences(codes, sizes), ones.T @ ones)
 
 
 @pytest.mark.parametrize("stray", [0, -1, 62, 63, -2, 2**63 - 1, -(2**63)])

@@ -94,7 +94,7 @@ def factorize(values: pl.Series) -> tuple[pl.Series, Ints]:
     if isinstance(dtype := values.dtype, pl.Enum):
         return _factorize_enum(values, dtype.categories.to_list())
     if isinstance(dtype, pl.Boolean) and 0 < values.sum() < len(values) - values.null_count():
-        return pl.Series([False, True]), _filled(values, 2)
+        return pl.Series([False, True]), _filled(values.cast(pl.UInt8), 2)
     # A few rows usually show every level, which saves hashing the whole column twice.
     levels = present_levels(values.gather_every(len(values) // _PROBE_ROWS + 1))
     codes = encode(values, levels)

@@ -15,7 +15,7 @@ from polars_densel._columns.lookup import Columns, check_separator, working_colu
 from polars_densel._engine.frames import Schema, column
 from polars_densel._engine.source import Batch, Source
 from polars_densel._engine.threads import in_parallel
-from polars_densel._mca.indicators import co_occurrences
+from polars_densel._mca.co_occurrences import co_occurrences
 from polars_densel.exceptions import ColumnError, DataError, LimitError
 
 MAX_LEVELS = 5000

@@ -1,0 +1,75 @@
+"""Counting the rows that have each two levels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polars_densel._arrays import Ints
+from polars_densel._engine.compiled import helper, kernel
+from polars_densel._engine.threads import in_parallel
+
+_LEVELS_FOR_BITS = 12
+"""Up to so many levels a column, a word of 64 rows for each pair beats a count for each row."""
+_WORDS = 256
+"""The bits of a thousand levels over so many words stay in the cache."""
+_RUNS = 8
+
+
+def co_occurrences(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
+    """The Burt table. Each task fills its own rows of the lower triangle."""
+    levels, starts = sum(sizes), np.cumsum(sizes) - sizes
+    table = np.zeros((levels, levels), np.int64)
+    if levels <= _LEVELS_FOR_BITS * len(sizes):
+        bits = np.vstack(in_parallel(lambda at: _bits(codes[at], sizes[at]), range(len(sizes))))
+        in_parallel(lambda run: count_shared_bits(bits, run, _RUNS, table), range(_RUNS))
+    else:
+        together = np.array(codes)
+        in_parallel(lambda at: count_level_pairs(together, at, starts, table), range(len(sizes)))
+    _mirror(table)
+    return table
+
+
+def _bits(codes: Ints, size: int) -> Ints:
+    """By level and word: a bit for each row."""
+    packed = np.zeros((size, -(-len(codes) // 64) * 8), np.uint8)
+    for level in range(size):
+        packed[level, : -(-len(codes) // 8)] = np.packbits(codes == level)
+    return packed.view(np.uint64)
+
+
+@kernel
+def count_shared_bits(bits: Ints, start: int, step: int, table: Ints) -> None:
+    for word in range(0, bits.shape[1], _WORDS):
+        for first in range(start, len(bits), step):
+            own = bits[first, word : word + _WORDS]
+            for second in range(first + 1):
+                other, shared = bits[second, word : word + _WORDS], np.uint64(0)
+                for at in range(len(own)):
+                    shared += _ones_in(own[at] & other[at])
+                table[first, second] += np.int64(shared)
+
+
+@helper
+def _ones_in(word: np.uint64) -> np.uint64:
+    """The usual population count by pairs, nibbles and bytes. It compiles to one instruction."""
+    pairs, nibbles = np.uint64(0x5555555555555555), np.uint64(0x3333333333333333)
+    word = word - ((word >> np.uint64(1)) & pairs)
+    word = (word & nibbles) + ((word >> np.uint64(2)) & nibbles)
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@kernel
+def count_level_pairs(codes: Ints, first: int, starts: Ints, table: Ints) -> None:
+    """Two columns at a time, so that their block of the table stays in the cache."""
+    for second in range(first + 1):
+        block = table[starts[first] :, starts[second] :]
+        for row in range(codes.shape[1]):
+            block[codes[first, row], codes[second, row]] += 1
+
+
+@kernel
+def _mirror(table: Ints) -> None:
+    for first in range(len(table)):
+        for second in range(first):
+            table[second, first] = table[first, second]
