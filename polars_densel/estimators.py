@@ -72,6 +72,7 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     recipe_: Recipe
     _least_rows: ClassVar[int] = 1
+    _library: str | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -83,31 +84,15 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The options, by name."""
         return {name: _comparable(option) for name, option in super().get_params(deep).items()}
 
-    def _step(self) -> Step:
-        raise NotImplementedError
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """As on any scikit-learn transformer."""
+        self._library = transform or self._library
+        super().set_output(transform=transform)
+        return self
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from the columns.
-
-        Parameters
-        ----------
-        X
-            A Polars, pandas or Arrow table, or a NumPy array.
-        y
-            Not used.
-
-        Returns
-        -------
-        self
-            Fitted.
-
-        Examples
-        --------
-        >>> from polars_densel.estimators import QuantileDiscretizer
-        >>> QuantileDiscretizer().fit([[18], [25], [40], [71]]).n_features_in_
-        1
-        """
-        return self._learn(self._read(X, fitting=True).frame, self._step())
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        return twin.set_output(transform=self._library)
 
     def _learn(self, frame: Any, step: Step) -> Self:
         return self._keep(frame, fit_recipe(LocalSource(frame), [step], Roles()))
@@ -140,8 +125,7 @@ class _Adapter(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "recipe_")
         table = self._read(X, fitting=False)
         result = only(apply_lazily(table.frame, self.recipe_), self._names_out)
-        config = getattr(self, "_sklearn_output_config", {})
-        wanted = config.get("transform", get_config()["transform_output"])
+        wanted = self._library or get_config()["transform_output"]
         if wanted == "default" and isinstance(result, pl.LazyFrame):
             return result
         rows = result.collect() if isinstance(result, pl.LazyFrame) else result
@@ -394,14 +378,14 @@ class DensitySelector(_Filter):
         call = Roles(
             names["target"], names.get("weights"), names.get("counts"), names.get("groups")
         )
-        task = step.task_for(source, step.roles.within(call).resolved(source.schema))
-        ranking = step.rank(task)
+        problem = step.problem(source, step.roles.within(call).resolved(source.schema))
+        ranking = step.rank(problem)
         found = ranking.table.select("feature", "score", "p_value").rows_by_key(
             "feature", unique=True
         )
         by_column = [found.get(name, (None, None)) for name in self._names_in]
         self.scores_, self.pvalues_ = np.array(by_column, float).T
-        return self._keep(frame, Recipe((step.fitted(task, ranking),), call.target))
+        return self._keep(frame, Recipe((step.fitted(problem, ranking),), call.target))
 
 
 class QuantileDiscretizer(_Adapter):
@@ -440,8 +424,28 @@ class QuantileDiscretizer(_Adapter):
         self.keep = keep
         self.codes = codes
 
-    def _step(self) -> Step:
-        return Discretize(**self.get_params())
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the columns.
+
+        Parameters
+        ----------
+        X
+            A Polars, pandas or Arrow table, or a NumPy array.
+        y
+            Not used.
+
+        Returns
+        -------
+        self
+            Fitted.
+
+        Examples
+        --------
+        >>> from polars_densel.estimators import QuantileDiscretizer
+        >>> QuantileDiscretizer().fit([[18], [25], [40], [71]]).n_features_in_
+        1
+        """
+        return self._learn(self._read(X, fitting=True).frame, Discretize(**self.get_params()))
 
 
 class MCA(_Adapter):

@@ -278,3 +278,8 @@ def test_the_form_of_an_export_does_not_change_the_ranking():
         with unwarned():
             found = pl.read_csv(saved.write_csv().encode()).densel.clean().densel.rank("y")
         assert_frame_equal(found, plain.densel.rank("y"))
+
+
+def test_repeated_long_numbers_that_fit_stay_int64():
+    frame = pl.DataFrame({"n": ["1234567890123456789", "1234567890123456780"] * 50})
+    assert frame.densel.clean().schema["n"] == pl.Int64

@@ -126,8 +126,9 @@ def test_with_a_model_it_explains_that_models_columns(report, customers):
     assert "The higher calls is" in said["summary"]
     assert "tenure" not in said["summary"]
     assert "selected" not in said["summary"]
-    verdict = f"wrong {model.expected_ber:.0%} of the time, where guessing is wrong 50%"
-    assert verdict in said["summary"]
+    verdict = f"wrong {model.expected_ber:.0%} of the time .* where guessing is wrong 50%"
+    assert re.search(verdict, said["summary"])
+    assert "noise is used, but shows no clear effect on its own" in said["summary"]
     assert model.scheme in said["summary"]
     assert "a score for being True" in said["cutoffs"]
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import LARGEST, Floats, Ints
 from polars_densel._engine.compiled import helper, kernel
 
 _BLOCK = 1024
-_LARGEST = np.finfo(float).max
 
 
 @kernel
@@ -23,8 +22,8 @@ def count_around(
         endless = 0
         for row in range(len(block)):
             inside[row] = 0
-            endless += block[row] < -_LARGEST
-            finite += abs(block[row]) <= _LARGEST
+            endless += block[row] < -LARGEST
+            finite += abs(block[row]) <= LARGEST
         for at in range(len(windows)):
             low, high = windows[at, 0], windows[at, 1]
             below, up_to = _mark(block, low, high, inside)

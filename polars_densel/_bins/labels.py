@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats
+from polars_densel._arrays import Floats, without_negative_zero
 from polars_densel._bins.order_statistics import Quantiles
-from polars_densel._columns.value_labels import TICKS_A_SECOND
+from polars_densel._columns.value_labels import ticks_a_second
 
 _CALENDAR_DAYS = (-719_161, 2_932_896)
 """From 1970 to the years 1 and 9999."""
@@ -18,9 +18,11 @@ def edges_and_labels(
     found: Quantiles, bins: int, dtype: pl.DataType
 ) -> tuple[list[float], list[str]]:
     """The inner edges, and a label for each bin."""
-    edges, largest = np.unique(found.values) + 0.0, found.largest
+    edges, largest = without_negative_zero(np.unique(found.values)), found.largest
     if largest is not None and 0 < len(largest) <= bins:
-        return (largest[:-1] + 0.0).tolist(), _texts(largest + 0.0, found.origin, dtype)
+        return (without_negative_zero(largest[:-1])).tolist(), _texts(
+            without_negative_zero(largest), found.origin, dtype
+        )
     if largest is not None and len(largest):
         # An edge at the maximum would leave the top bin empty.
         edges = edges[edges < largest[-1]] if edges[0] < largest[-1] else largest[-2:-1]
@@ -31,7 +33,7 @@ def edges_and_labels(
 
 def _times(ticks: list[int], dtype: pl.DataType) -> list[str]:
     """Those that can be written as times; a sentinel may lie beyond the calendar."""
-    day = 1 if dtype == pl.Date else 86_400 * TICKS_A_SECOND[getattr(dtype, "time_unit", "ns")]
+    day = 1 if dtype == pl.Date else 86_400 * ticks_a_second(dtype)
     known = [tick for tick in ticks if _CALENDAR_DAYS[0] <= tick / day <= _CALENDAR_DAYS[1]]
     return [str(time) for time in pl.Series(known, dtype=pl.Int64).cast(dtype)]
 

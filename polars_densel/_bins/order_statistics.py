@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats, Ints
-from polars_densel._bins.windows import LARGEST, Search, Thinned, Windows, disjoint, sample_bracket
+from polars_densel._arrays import LARGEST, Floats, Ints
+from polars_densel._bins.windows import QuantileSearch, Thinned, Windows, disjoint, sample_bracket
 from polars_densel._columns.numbers import as_floats, landmarks, origin_of
 from polars_densel._columns.padded import between
 from polars_densel._engine.frames import column
@@ -95,36 +95,36 @@ def _first_look(
 
 def _start(
     name: str, origin: int, look: _FirstLook, probabilities: Floats, few: int
-) -> Quantiles | Search:
+) -> Quantiles | QuantileSearch:
     ordered = look.values.ordered()
+    below_the_top = ordered[:-1][ordered[:-1] < ordered[1:]]
     if look.values.stride == 1:
         if not len(ordered):
             return Quantiles(origin, ordered, ordered)
         ranks, shares = _ranks(len(ordered), probabilities)
-        distinct = np.append(ordered[:-1][ordered[:-1] < ordered[1:]][-few:], ordered[-1])
+        distinct = np.append(below_the_top[-few:], ordered[-1])
         below, above = ordered[ranks]
         return Quantiles(origin, between(below, above, shares), distinct[-few:])
     brackets = [sample_bracket(ordered, share, -LARGEST, LARGEST) for share in probabilities]
     windows = disjoint(brackets, ordered, len(probabilities))
     repeats = ordered.searchsorted(windows, "right") - ordered.searchsorted(windows)
-    steps = ordered[:-1][ordered[:-1] < ordered[1:]]
-    scarce = len(steps) < few
+    scarce = len(below_the_top) < few
     reaches_top = scarce or windows[-1, 1] >= ordered[-1]
-    return Search(
+    return QuantileSearch(
         name,
         origin,
         windows,
         bool((repeats > 1).any()),
         few if reaches_top else 0,
-        -np.inf if scarce else steps[-few],
+        -np.inf if scarce else below_the_top[-few],
     )
 
 
 def _narrow(
-    source: Source, state: dict[str, Quantiles | Search], probabilities: Floats, room: int
+    source: Source, state: dict[str, Quantiles | QuantileSearch], probabilities: Floats, room: int
 ) -> dict[str, Quantiles]:
-    for _ in range(_MOST_PASSES):
-        searches = [search for search in state.values() if isinstance(search, Search)]
+    for _ in range(_MOST_PASSES + 1):  # the last round may find that all have settled
+        searches = [search for search in state.values() if isinstance(search, QuantileSearch)]
         if not searches:
             return {name: found for name, found in state.items() if isinstance(found, Quantiles)}
         seen = list(zip(searches, _count_windows(source, searches, room), strict=True))
@@ -136,11 +136,13 @@ def _narrow(
     )
 
 
-def _count_windows(source: Source, searches: list[Search], least_room: int) -> Sequence[Windows]:
+def _count_windows(
+    source: Source, searches: list[QuantileSearch], least_room: int
+) -> Sequence[Windows]:
     room = max(_KEPT_VALUES // len(searches), least_room)
 
     def summarise(batch: Batch) -> Each[Windows]:
-        def one(search: Search) -> Windows:
+        def one(search: QuantileSearch) -> Windows:
             values = as_floats(column(batch.rows, search.name), search.origin)
             return Windows.of(values, search, room)
 
@@ -149,7 +151,9 @@ def _count_windows(source: Source, searches: list[Search], least_room: int) -> S
     return source.reduce([search.name for search in searches], summarise)
 
 
-def _advance(search: Search, seen: Windows, probabilities: Floats) -> Quantiles | Search:
+def _advance(
+    search: QuantileSearch, seen: Windows, probabilities: Floats
+) -> Quantiles | QuantileSearch:
     if not seen.finite:
         return Quantiles(search.origin, np.empty(0), np.empty(0))
     ranks, shares = _ranks(seen.finite, probabilities)

@@ -14,7 +14,7 @@ from polars_densel._arrays import Floats, Ints
 from polars_densel._bins.kernels import count_edges_below
 from polars_densel._bins.labels import edges_and_labels
 from polars_densel._bins.order_statistics import exact_quantiles
-from polars_densel._columns.conform import Conversion
+from polars_densel._columns.conform import Conversion, conformed
 from polars_densel._columns.lookup import (
     Columns,
     check_separator,
@@ -146,7 +146,7 @@ class FittedDiscretize(FittedStep):
             edges = pl.Series(edges, dtype=pl.Float64).cast(pl.Float32).to_list()
 
         def convert(values: pl.Series) -> pl.Series:
-            values = reading.convert(values) if reading else values
+            values = conformed(values, reading)
             values = values.cast(pl.Float32) if rounded else values
             codes = _bin_numbers(as_floats(values, self.origins.get(name, 0)), edges)
             return codes if self.codes else codes.cat.to(dtype)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import LARGEST, Floats, Ints
 from polars_densel._bins.kernels import count_around
 from polars_densel._engine.compiled import read_only
 
-_BRACKET_SDS = 4
-LARGEST = np.finfo(float).max
+_BRACKET_SDS, _SPARE_VALUES = 4, 4
+"""The spare values serve near the ends, where the normal approximation is too narrow."""
 _FEW_WINDOWS = 12
 """Up to here, comparing every value with each window beats sorting the values."""
 _PIECES = 8
@@ -58,7 +58,7 @@ class Thinned:
         return values[values.searchsorted(-LARGEST) : values.searchsorted(np.inf)]
 
 
-class Search(NamedTuple):
+class QuantileSearch(NamedTuple):
     """What to look for in one column."""
 
     name: str
@@ -82,7 +82,7 @@ class Windows:
     most_largest: int
 
     @classmethod
-    def of(cls, values: Floats, search: Search, room: int) -> Windows:
+    def of(cls, values: Floats, search: QuantileSearch, room: int) -> Windows:
         counts = np.zeros((len(search.windows), 4), np.int64)
         count = _count_by_comparing if len(search.windows) <= _FEW_WINDOWS else _count_by_sorting
         inside, finite = count(values, search, counts)
@@ -114,14 +114,14 @@ class Windows:
         return sample_bracket(inside, place / (up_to - at_high - below - at_low), low, high)
 
 
-def _count_by_comparing(values: Floats, search: Search, counts: Ints) -> tuple[Floats, int]:
+def _count_by_comparing(values: Floats, search: QuantileSearch, counts: Ints) -> tuple[Floats, int]:
     """Add to the counts. Returns the values inside the windows, and how many of all are finite."""
     kept, windows = np.empty(len(values) + 1), np.ascontiguousarray(search.windows)
     taken, finite = count_around(read_only(values), windows, search.tied, counts, kept)
     return kept[:taken].copy(), finite
 
 
-def _count_by_sorting(values: Floats, search: Search, counts: Ints) -> tuple[Floats, int]:
+def _count_by_sorting(values: Floats, search: QuantileSearch, counts: Ints) -> tuple[Floats, int]:
     ordered = Thinned([values], 1, len(values)).ordered()
     (below, before_high), (after_low, up_to) = (
         ordered.searchsorted(search.windows.T, side) for side in ("left", "right")
@@ -134,13 +134,14 @@ def _count_by_sorting(values: Floats, search: Search, counts: Ints) -> tuple[Flo
 
 
 def _largest(values: Floats, count: int) -> Floats:
-    return np.unique(values[np.isfinite(values)])[::-1][:count][::-1].copy()
+    distinct = np.unique(values[np.isfinite(values)])
+    return distinct[max(len(distinct) - count, 0) :].copy()
 
 
 def sample_bracket(ordered: Floats, share: float, low: float, high: float) -> tuple[float, float]:
     """From a sorted sample of the values between `low` and `high`."""
     middle = share * len(ordered)
-    reach = _BRACKET_SDS * np.sqrt(middle * (1 - share)) + 4
+    reach = _BRACKET_SDS * np.sqrt(middle * (1 - share)) + _SPARE_VALUES
     first, last = int(middle - reach), int(middle + reach)
     return ordered[first] if first > 0 else low, ordered[last] if last < len(ordered) else high
 

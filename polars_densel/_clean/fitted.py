@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_densel._clean.findings import Finding
 from polars_densel._clean.text import PARSERS
-from polars_densel._columns.conform import Conversion, conversion, dtype_of, tag_of
+from polars_densel._columns.conform import Conversion, conformed, conversion, dtype_of, tag_of
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.labels import Matcher, relabelled, tidied, tidy, tidy_type
 from polars_densel._columns.levels import is_missing
@@ -104,7 +104,7 @@ class FittedClean(FittedStep):
 
 def _as_trained(change: Conversion | None, levels: list[str], values: pl.Series) -> pl.Series:
     """Tidy, and in the spelling of training. An Enum's categories are left for it to list."""
-    values = change.convert(values) if change else values
+    values = conformed(values, change)
     if not levels or isinstance(values.dtype, pl.Enum):
         return tidied(values)
     level_for = Matcher(levels)

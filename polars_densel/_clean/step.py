@@ -12,8 +12,8 @@ from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_number
 from polars_densel._columns.parsers.protocol import Conventions
 from polars_densel._columns.roles import Roles
+from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import Task
 from polars_densel._engine.source import Source
 from polars_densel._recipe.step import Lacking, Step
 from polars_densel.exceptions import LimitError, OptionError, TargetError, silenced, warn
@@ -124,11 +124,11 @@ def _reprieves(source: Source, sparse: dict[str, Finding], roles: Roles) -> dict
     wanted = {*sparse, *roles.context}
     others = {name: "" for name in source.schema if name not in wanted}
     read = source.then(FittedClean.of(source.schema, sparse, others, roles.context))
-    task = Task.of(read, roles, None, "robust")
+    problem = Problem.of(read, roles, None, "robust")
     # Cleaning needs no classes; a step that does will say what is wrong with the target.
     with silenced(), suppress(TargetError, LimitError):
-        scores = Scores.of(task)
-        found = zip(task.features, scores.score.max(1), scores.beyond_chance, strict=True)
+        scores = Scores.of(problem)
+        found = zip(problem.features, scores.score.max(1), scores.beyond_chance, strict=True)
         return {
             name: f"{sparse[name].missing_share:.1%} missing, but kept as it separates the classes "
             f"(score {score:.2f})"

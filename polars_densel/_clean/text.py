@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_densel._columns.levels import is_missing
 from polars_densel._columns.parsers.numbers import Numbers
-from polars_densel._columns.parsers.protocol import Conventions, Doubt, Evidence, Parser
+from polars_densel._columns.parsers.protocol import Conventions, Doubt, Observations, Parser
 from polars_densel._columns.parsers.shapes import MOST_SHAPES, Shapes
 from polars_densel._columns.parsers.times import Times
 from polars_densel._engine.source import Each
@@ -24,7 +24,7 @@ class TextSurvey:
     blanks: int
     markers: int
     """Blanks included."""
-    evidence: Each[Evidence] | None
+    evidence: Each[Observations] | None
     """For each parser; None if the values are too varied for any."""
 
     @classmethod

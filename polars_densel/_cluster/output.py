@@ -22,7 +22,7 @@ _LEAST_DIGITS = 5
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputFolder:
     """The files of one run. They wait in a folder of drafts until all are written.
 
     Any method may be called twice, as Dask repeats the task of a worker that dies.
@@ -35,7 +35,7 @@ class Output:
     count: int
 
     @classmethod
-    def planned(cls, folder: Path, count: int) -> Output:
+    def planned(cls, folder: Path, count: int) -> OutputFolder:
         if folder.exists() and not folder.is_dir():
             raise OptionError("It is a file. Pass a new or empty folder.")
         # Such as .gitkeep and .DS_Store, which are in folders that people take for empty.
@@ -89,11 +89,11 @@ class Output:
         return self.drafts / f"{number}.tmp"
 
 
-def plan_output(client: Client, folder: Path, count: int) -> Output:
-    return _on_a_worker(client, folder, partial(Output.planned, folder, count))
+def plan_output(client: Client, folder: Path, count: int) -> OutputFolder:
+    return _on_a_worker(client, folder, partial(OutputFolder.planned, folder, count))
 
 
-def write_parts(client: Client, parts: list[Part], output: Output) -> list[Path]:
+def write_parts(client: Client, parts: list[Part], output: OutputFolder) -> list[Path]:
     try:
         _on_a_worker(client, output.folder, output.prepare)
         _write_drafts(client, parts, output)
@@ -104,7 +104,7 @@ def write_parts(client: Client, parts: list[Part], output: Output) -> list[Path]
     return [output.path(number) for number in range(len(parts))]
 
 
-def _write_drafts(client: Client, parts: list[Part], output: Output) -> None:
+def _write_drafts(client: Client, parts: list[Part], output: OutputFolder) -> None:
     jobs = [(part.name, partial(output.write, number, part)) for number, part in enumerate(parts)]
     tasks = Tasks(client, jobs)
     try:
@@ -118,7 +118,7 @@ def _write_drafts(client: Client, parts: list[Part], output: Output) -> None:
         tasks.cancel()
 
 
-def _publish(client: Client, output: Output) -> None:
+def _publish(client: Client, output: OutputFolder) -> None:
     try:
         _on_a_worker(client, output.folder, output.publish)
     except BaseException:

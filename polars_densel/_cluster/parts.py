@@ -44,13 +44,13 @@ class Part:
         return frame
 
 
-class Table(NamedTuple):
+class PartedTable(NamedTuple):
     parts: list[Part]
     schema: Schema
     heights: list[int]
 
 
-class _Shape(NamedTuple):
+class _SchemaAndHeight(NamedTuple):
     schema: Schema
     height: int
 
@@ -90,7 +90,7 @@ def _listed(parts: Given | Iterable[Given]) -> list[Given]:
 
 def as_table(
     client: Client, parts: list[Part], *, needed: Collection[str] | None = None, count: bool
-) -> Table:
+) -> PartedTable:
     """Give the parts one schema, of the needed columns. Without `count`, a height stops at 1."""
     jobs = [(part.name, partial(_shape, part, needed, count)) for part in parts]
     shapes = run_all(client, "Files", jobs)
@@ -107,15 +107,15 @@ def as_table(
         else Part(part.name, pl.LazyFrame(schema=schema))
         for part, shape in measured
     ]
-    return Table(conformed, schema, [shape.height for shape in shapes])
+    return PartedTable(conformed, schema, [shape.height for shape in shapes])
 
 
-def _shape(part: Part, needed: Collection[str] | None, count: bool) -> _Shape:
+def _shape(part: Part, needed: Collection[str] | None, count: bool) -> _SchemaAndHeight:
     frame = part.plan()
     schema = frame.collect_schema()
     height = (frame if count else frame.head(1)).select(pl.len()).collect(engine="streaming").item()
     kept = {name: dtype for name, dtype in schema.items() if needed is None or name in needed}
-    return _Shape(kept, height)
+    return _SchemaAndHeight(kept, height)
 
 
 def _common_schema(schemas: list[tuple[str, Schema]]) -> Schema:

@@ -9,7 +9,7 @@ from functools import partial
 import polars as pl
 from distributed import Client
 
-from polars_densel._cluster.parts import Part, Table
+from polars_densel._cluster.parts import Part, PartedTable
 from polars_densel._cluster.tasks import Tasks
 from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Batch, LocalSource, Source, Summary, Transform
@@ -24,7 +24,7 @@ class ClusterSource(Source):
     schema: Schema
 
     @classmethod
-    def of(cls, client: Client, table: Table) -> ClusterSource:
+    def of(cls, client: Client, table: PartedTable) -> ClusterSource:
         parts, start = {}, 0
         for part, height in zip(table.parts, table.heights, strict=True):
             if height:

@@ -25,7 +25,7 @@ def target_weights(source: Source, roles: Roles) -> ValueWeights:
     target = roles.target
     assert target is not None
     return source.reduce(
-        [name for name in (target, roles.weights, roles.counts) if name is not None],
+        roles.target_and_weights,
         lambda batch: ValueWeights.of(
             as_floats(column(batch.rows, target)), read_weights(batch.rows, roles).weights
         ),

@@ -30,6 +30,7 @@ from polars_densel.exceptions import DataError, LimitError, OptionError, TargetE
 MAX_CLASSES = 1000
 _FEW_CLASSES = 20
 _UNEVEN = 1.3
+"""The largest class over the median one. Classes made even by design stay below it."""
 _PROBE_ROWS = 4 * MAX_CLASSES
 _IF_MEASURED = (
     'If it is a measurement, store it as numbers and pass task="number", or make classes of it '
@@ -37,8 +38,9 @@ _IF_MEASURED = (
 )
 _FOR_A_NUMBER = (
     "Models here are classifiers. For a number, use scikit-learn's make_pipeline("
-    "polars_densel.estimators.DensitySelector(k=10), HistGradientBoostingRegressor()). If the "
-    'values are codes, pass task="classes"; or make classes with discretize_quantiles.'
+    "polars_densel.estimators.DensitySelector(k=10), HistGradientBoostingRegressor()), with "
+    "any text cast to Categorical and dates to numbers. If the values are codes, pass "
+    'task="classes"; or make classes with discretize_quantiles.'
 )
 
 
@@ -98,6 +100,11 @@ class Classes:
         if self.bands is None:
             return self.names
         return [f"{name}: {span}" for name, span in zip(self.names, self.bands.spans, strict=True)]
+
+    @property
+    def notable(self) -> int:
+        """The highest band, or the last of the rarest classes."""
+        return len(self) - 1 - (0 if self.bands else int(self.counts[::-1].argmin()))
 
     @property
     def total_rows(self) -> int:
@@ -205,7 +212,7 @@ def count_classes(source: Source, roles: Roles) -> Classes:
     target = roles.target
     assert target is not None
     return source.reduce(
-        [name for name in (target, roles.weights, roles.counts) if name is not None],
+        roles.target_and_weights,
         lambda batch: Classes.of(
             target, column(batch.rows, target), read_weights(batch.rows, roles)
         )[0],

@@ -34,6 +34,11 @@ class Conversion(NamedTuple):
     """Whether it takes an expression too. One that may have to name a wrong value cannot."""
 
 
+def conformed(values: pl.Series, change: Conversion | None) -> pl.Series:
+    converted: pl.Series = change.convert(values) if change else values
+    return converted
+
+
 def tag_of(dtype: pl.DataType) -> str:
     """A type as the text that a recipe keeps."""
     if type(dtype) in _NAMED_TYPES:

@@ -76,6 +76,12 @@ def encode_by_value(values: pl.Series, levels: pl.Series) -> Ints:
     return codes
 
 
+def unseen_after_missing(codes: Ints, values: pl.Series, levels: int) -> Ints:
+    """The codes, but a value that is no level gets the one after that of missing values."""
+    found: Ints = codes + ((codes == levels) & ~is_missing(values).to_numpy())
+    return found
+
+
 @kernel
 def _look_up(whole: Ints, low: int, positions: Ints, found: Ints) -> None:
     """A number below `low` wraps round to a huge one; all those beyond get the last position."""

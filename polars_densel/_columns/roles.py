@@ -68,6 +68,14 @@ class Roles:
     def given_names(self) -> list[str]:
         return _names(self.given)
 
+    @property
+    def context_and_given(self) -> list[str]:
+        return [*self.context, *self.given_names]
+
+    @property
+    def target_and_weights(self) -> list[str]:
+        return [name for name in (self.target, self.weights, self.counts) if name is not None]
+
     def within(self, call: Roles) -> Roles:
         """A step's own roles, with those of the call where it has none."""
         replaced = [name for name in call.context if name not in self.context]

@@ -29,6 +29,10 @@ _FLOATS = {pl.Float64, pl.Float32}
 _NO_CUTOFF = np.iinfo(np.uint64).max
 _SAMPLE_VALUES = 2**23
 """64 MB of floats. A very wide table's sample has fewer rows, down to the next limit."""
+_KEY_COLUMNS = 3
+"""Hashing every column to draw a sample would take a third as long as counting them."""
+_SPARE_SDS = 8
+"""A class's keys under its bound then all but never fall short of its quota."""
 _LEAST_ROWS = 2048
 _LEAST_CLASS_ROWS = 64
 _TOLERATED_COPIES = 8
@@ -78,7 +82,7 @@ class Sample:
         hashes = row_hashes(rows, sampling.key_columns, sampling.seed)
         # Keys are uniform, so only those under a bound can be among a class's smallest.
         quota = sampling.quota(classes.rows)
-        shares = (quota + 8 * np.sqrt(quota)) / classes.rows
+        shares = (quota + _SPARE_SDS * np.sqrt(quota)) / classes.rows
         bounds = np.array([min(int(share * 2**64), _NO_CUTOFF) for share in shares], np.uint64)
         picks = keys_below(hashes, batch.start, codes, np.append(bounds, np.uint64(0)))
         keys = np.array([hashes[picks], position_keys(picks + batch.start)])
@@ -186,11 +190,11 @@ def draw_sample(
     """
     rows = min(rows, max(_SAMPLE_VALUES // max(len(names), 1), _LEAST_ROWS))
     sampling = Sampling(roles, names if key_columns is None else key_columns, rows, seed)
-    wanted = [*names, *roles.context, *roles.given_names]
+    wanted = [*names, *roles.context_and_given]
     return source.reduce(wanted, lambda batch: Sample.of(batch, sampling)).trimmed()
 
 
-def telling_columns(schema: Schema, names: Sequence[str], count: int) -> list[str]:
+def telling_columns(schema: Schema, names: Sequence[str], count: int = _KEY_COLUMNS) -> list[str]:
     """A few columns likely to tell rows apart, whatever the order of the columns."""
     floats = sorted(name for name in names if type(schema[name]) in _FLOATS)
     others = sorted(set(names).difference(floats))

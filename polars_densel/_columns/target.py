@@ -10,6 +10,7 @@ import numpy as np
 from polars_densel._columns.bands import WORDS, Bands, target_weights
 from polars_densel._columns.classes import (
     Classes,
+    count_classes,
     is_number,
     is_run_of_codes,
     may_be_number,
@@ -46,6 +47,16 @@ def classes_or_bands(
     if too_many and _is_numbering(seen):
         raise too_many
     return Bands.of(seen, target, dtype, bands) if len(seen.lowest) > 1 else first_pass()
+
+
+def counted_classes_or_bands(
+    source: Source, roles: Roles, bands: int = len(WORDS)
+) -> Classes | Bands:
+    found = classes_or_bands(source, roles, lambda: (count_classes(source, roles), None), bands)
+    if isinstance(found, Bands):
+        return found
+    found[0].check(roles.task)
+    return found[0]
 
 
 def _is_numbering(seen: ValueWeights) -> bool:

@@ -4,9 +4,12 @@ import polars as pl
 
 from polars_densel._arrays import Floats
 
-TICKS_A_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 _IDLE_ENDINGS = ("000", "000", ":00", " 00:00")
-"""What a time need not show, if all the times beside it end so too."""
+"""Nanoseconds, microseconds, seconds and midnight: not shown if all the times have them so."""
+
+
+def ticks_a_second(dtype: pl.DataType) -> float:
+    return {"ms": 1e3, "us": 1e6, "ns": 1e9}[getattr(dtype, "time_unit", "ns")]
 
 
 def value_labels(values: Floats, origin: int, dtype: pl.DataType, digits: int = 4) -> list[str]:
@@ -28,7 +31,7 @@ def _number(value: float, digits: int) -> str:
     if 1e3 <= abs(value) < 1e12 and (float(value).is_integer() or abs(value) >= 10 ** (digits - 1)):
         # Four digits may well be a year.
         return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.0f}"
-    return f"{value + 0:.{digits}g}"
+    return f"{value:z.{digits}g}"
 
 
 def _time_labels(values: Floats, origin: int, dtype: pl.DataType) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Floats, Ints, without_negative_zero
 
 _MOST_CELLS = 2**14
 """They place a border to within a few ten-thousandths of the rows."""
@@ -27,7 +27,7 @@ class ValueWeights:
     @classmethod
     def of(cls, values: Floats, weights: Floats | None, ignored_bits: int = 0) -> ValueWeights:
         used = ~np.isnan(values) if weights is None else ~np.isnan(values) & (weights > 0)
-        values = values[used] + 0.0
+        values = without_negative_zero(values[used])
         if weights is None:
             values, weights = np.sort(values), np.ones(len(values))
         else:

@@ -1,14 +1,18 @@
 """Pieces of messages."""
 
 import difflib
+import math
 from collections.abc import Collection, Iterable
 
+MISSING = "(missing)"
+_MOST_LISTED = 6
 
-def listed(values: Iterable[object], most: int = 6) -> str:
+
+def listed(values: Iterable[object]) -> str:
     """Values for a message."""
     shown = [repr(value) for value in values]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+    rest = f" and {len(shown) - _MOST_LISTED:,} more" if len(shown) > _MOST_LISTED else ""
+    return ", ".join(shown[:_MOST_LISTED]) + rest
 
 
 def rows_of(count: int) -> str:
@@ -32,6 +36,6 @@ def suggestion(wrong: object, choices: Collection[object]) -> str:
 def percent(share: float) -> str:
     """With two digits that matter, and never 0% or 100% unless it is."""
     nearest = min(share, 1 - share)
-    return (
-        f"{share:.0%}" if nearest <= 0 or nearest >= 0.095 else f"{share:.{1 + (nearest < 0.001)}%}"
-    )
+    if nearest <= 1e-12 or nearest >= 0.095:  # rounding error, or two digits already
+        return f"{share:.0%}"
+    return f"{share:.{max(1, -math.floor(math.log10(100 * nearest)))}%}"

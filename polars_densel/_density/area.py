@@ -28,6 +28,11 @@ class Areas(NamedTuple):
     """The mean ratio between two samples of one distribution, with the same cells and sizes."""
 
 
+def within_chance(q_value: float | None) -> bool:
+    """The published recipe has no q-values, and so no column of it is."""
+    return q_value is not None and q_value > FALSE_DISCOVERIES
+
+
 def areas(masses: Floats, kept: Floats, sizes: Floats, pairs: int) -> Areas:
     """From masses by column, class and cell, the share of variance that smoothing `kept` in each
     cell, and the classes' effective sizes by column.

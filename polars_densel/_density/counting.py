@@ -22,7 +22,7 @@ _MERGED_CUTS = 3
 """Cuts may move to the borders of the slots if no more than so many then fall together."""
 
 
-class Search(NamedTuple):
+class CellFinder(NamedTuple):
     """How to find cells in one column."""
 
     cuts: Floats
@@ -36,7 +36,7 @@ class Search(NamedTuple):
 
 
 @helper
-def plan_search(cuts: Floats, missing_cell: int, slot_count: int) -> Search:
+def plan_search(cuts: Floats, missing_cell: int, slot_count: int) -> CellFinder:
     """The first and last of `cuts` only set the infinities apart."""
     half = max(slot_count // 2, 2)
     centre = cuts[(len(cuts) - 1) // 2]
@@ -64,7 +64,7 @@ def plan_search(cuts: Floats, missing_cell: int, slot_count: int) -> Search:
     padded = np.empty(missing_cell + 2 * least_crowd, np.float64)
     for cut in range(len(padded)):
         padded[cut] = cuts[cut] if cut < len(cuts) else np.nan
-    return Search(padded, centre, scale, first_cut, least_crowd)
+    return CellFinder(padded, centre, scale, first_cut, least_crowd)
 
 
 @helper
@@ -88,7 +88,7 @@ def _fill_slots(values: Floats, centre: float, scale: float, half: int, slots: I
 
 
 @helper
-def find_cells(values: Floats, search: Search, cells: Ints) -> None:
+def find_cells(values: Floats, search: CellFinder, cells: Ints) -> None:
     cuts, first_cut = search.cuts, search.first_cut
     _fill_slots(values, search.centre, search.scale, len(first_cut) // 2 - 1, cells)
     # Unsigned indices spare Numba its check for negative ones.
@@ -140,7 +140,7 @@ def count_cells(
 
 @helper
 def _count_by_slot(
-    values: Floats, search: Search, codes: Ints, weights: Floats, tallies: Floats
+    values: Floats, search: CellFinder, codes: Ints, weights: Floats, tallies: Floats
 ) -> None:
     layers, code_count, slot_count = len(tallies), tallies.shape[1], len(search.first_cut)
     sums, slots = np.zeros((layers, code_count, slot_count)), np.empty(BLOCK_ROWS, np.uint32)

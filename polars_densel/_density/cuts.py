@@ -4,16 +4,17 @@ A value's cell is the number of cuts at or below it. Only the order of the value
 cells hold the same rows on any increasing or decreasing scale.
 """
 
+import math
+
 import numpy as np
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import LARGEST, Floats, Ints
 from polars_densel._engine.compiled import helper, kernel
 
 FEW_VALUES = 12
 """A column with no more values than this is a set of categories, whatever its type."""
 _SHARES_OF_A_CELL = 4
 """A repeated value that would fill one such share of a cell gets a cell to itself."""
-_LARGEST = np.finfo(np.float64).max
 
 
 def cut_points(ordered: Floats, marks: Floats, cells: int) -> tuple[Floats, Ints]:
@@ -52,11 +53,11 @@ def _fill_cuts(ordered: Floats, cells: int, cuts: Floats, taken: int) -> int:
     for at in range(len(ordered)):
         values, own = ordered[at], cuts[at]
         first, end = 0, len(values)
-        while first < end and values[first] < -_LARGEST:
+        while first < end and values[first] < -LARGEST:
             first += 1
-        while end > first and not values[end - 1] <= _LARGEST:
+        while end > first and not values[end - 1] <= LARGEST:
             end -= 1
-        own[taken], own[taken + 1] = -_LARGEST, np.inf
+        own[taken], own[taken + 1] = -LARGEST, np.inf
         count = _cut_at_quantiles(values[first:end], cells, own, taken + 2)
         ends[at] = _cut_around_repeats(values[first:end], cells, own, count)
         width = max(width, ends[at])
@@ -94,7 +95,7 @@ def _cut_around_repeats(values: Floats, cells: int, cuts: Floats, count: int) ->
     distinct = 1
     for row in range(1, len(values)):
         distinct += values[row] != values[row - 1]
-    least = max(-(-len(values) // (cells * _SHARES_OF_A_CELL)), 2)
+    least = max(math.ceil(len(values) / (cells * _SHARES_OF_A_CELL)), 2)
     least = 1 if distinct <= FEW_VALUES else least
     if len(values) - distinct < least - 1:
         return count

@@ -15,9 +15,9 @@ from polars_densel._columns.sample import Sample
 from polars_densel._columns.weights import read_weights
 from polars_densel._density.buckets import Buckets, clusterings_of
 from polars_densel._density.comparison import Counts
+from polars_densel._density.problem import Problem
 from polars_densel._density.repeats import copies_by_class
 from polars_densel._density.strata import Strata
-from polars_densel._density.task import Task
 from polars_densel._engine.frames import only
 
 _BUCKETS = (16, 64)
@@ -43,19 +43,19 @@ class Design:
     copies: Floats
 
     @classmethod
-    def of(cls, task: Task, sample: Sample, picks: Ints) -> Design:
-        classes, roles = sample.classes, task.roles
-        rows = only(sample.rows, [*roles.context, *roles.given_names])[picks]
+    def of(cls, problem: Problem, sample: Sample, picks: Ints) -> Design:
+        classes, roles = sample.classes, problem.roles
+        rows = only(sample.rows, roles.context_and_given)[picks]
         most = int(np.clip(_BUCKETS_OF_ALL_CLASSES // len(classes), *_BUCKETS))
         clusterings = clusterings_of(rows, roles, most)
-        strata = Strata.of(task.source, rows, classes, roles) if roles.given else None
+        strata = Strata.of(problem.source, rows, classes, roles) if roles.given else None
         # Copies share a cluster, which allows for them already.
-        copies = np.ones(len(classes)) if clusterings else copies_by_class(sample, task.features)
+        copies = np.ones(len(classes)) if clusterings else copies_by_class(sample, problem.features)
         return cls(classes, roles, clusterings, strata, copies)
 
     @property
     def columns(self) -> list[str]:
-        return [*self.roles.context, *self.roles.given_names]
+        return self.roles.context_and_given
 
     @property
     def _has_squares(self) -> bool:
@@ -70,7 +70,9 @@ class Design:
     def layers(self, rows: pl.DataFrame) -> Layers:
         codes = self.classes.codes(rows)
         by_layer = [one.numbers(rows) * (len(self.classes) + 1) + codes for one in self.clusterings]
-        by_layer = [*(by_layer or [codes]), *[codes] * self._has_squares]
+        by_layer = by_layer or [codes]
+        if self._has_squares:
+            by_layer.append(codes)
         weights, squares, _ = read_weights(rows, self.roles)
         if self.strata is not None:
             factors = self.strata.weights(rows, codes)

@@ -10,12 +10,11 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Bools, Floats
+from polars_densel._columns.wording import MISSING
 from polars_densel._density.area import areas, chance_level
 from polars_densel._density.comparison import Comparison
 from polars_densel._density.curves import Shape, curves
 from polars_densel._density.steps import whole_steps
-
-MISSING = "(missing)"
 
 
 class Detail(Protocol):

@@ -108,7 +108,7 @@ def _shares_of_error(pooled: Floats, sizes: Floats, ordered: bool) -> Floats:
 def _combined(p_values: Floats, shares: Floats) -> Floats:
     """Sidak's correction along the second axis, with each test's share of the error."""
     logs = np.where(shares > 0, np.log1p(-p_values) / shares, -np.inf)
-    combined: Floats = -np.expm1(logs.max(1)) + 0.0
+    combined: Floats = np.abs(np.expm1(logs.max(1)))
     return combined
 
 

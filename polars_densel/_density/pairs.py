@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import TIE_DIGITS, Floats, Ints
 from polars_densel._density.details import Detail
 from polars_densel._density.scores import Scores
 
@@ -29,7 +29,7 @@ class Pairs(NamedTuple):
 
 def hardest_pairs(scores: Scores, threshold: float, names: Sequence[str], most: int) -> Pairs:
     """With a grid of these columns by the `most` hardest pairs."""
-    features, lock = sorted(scores.task.features), Lock()
+    features, lock = sorted(scores.problem.features), Lock()
     place = {name: at for at, name in enumerate(features)}
     first, second = np.triu_indices(len(scores.classes), 1)
     best, merit, owner = np.zeros((2, len(first))), np.full(len(first), -1.0), np.zeros_like(first)
@@ -43,7 +43,7 @@ def hardest_pairs(scores: Scores, threshold: float, names: Sequence[str], most: 
             best[:, wins], merit[wins], owner[wins] = own[:, wins], own_merit[wins], place[name]
 
     def table(pairs: Ints, owners: Ints, values: Floats) -> pl.DataFrame:
-        real = dict(zip(scores.task.features, scores.beyond_chance, strict=True))
+        real = dict(zip(scores.problem.features, scores.beyond_chance, strict=True))
         ratio, score = values
         separates = (score > threshold) & np.array([real[name] for name in features])[owners]
         columns = {
@@ -60,7 +60,7 @@ def hardest_pairs(scores: Scores, threshold: float, names: Sequence[str], most: 
 
     scores.digests(features, consider)
     ordered = table(np.arange(len(first)), owner, best)
-    ordered = ordered.sort("separates", pl.col("score").round(9), "pair")
+    ordered = ordered.sort("separates", pl.col("score").round(TIE_DIGITS), "pair")
     hardest = ordered["pair"].head(most).to_numpy()
     found = scores.digests(names, lambda _, one: _of_pairs(one, first[hardest], second[hardest]))
     grid = [table(hardest, np.full(len(hardest), place[name]), found[name]) for name in names]
@@ -76,7 +76,7 @@ def _of_pairs(detail: Detail, first: Ints, second: Ints) -> Floats:
 def rank_for_pair(scores: Scores, pair: Sequence[Any]) -> pl.DataFrame:
     """`feature`, `class` and `other`, by the score for this one pair."""
     at = first, second = tuple(scores.classes.position(label, "pair") for label in pair)
-    found = scores.digests(scores.task.features, lambda _, one: (one.score[at], one.ratio[at]))
+    found = scores.digests(scores.problem.features, lambda _, one: (one.score[at], one.ratio[at]))
     score, ratio = np.nan_to_num(list(found.values())).T
     table = {
         "feature": pl.Series(list(found), dtype=pl.String),
@@ -85,4 +85,4 @@ def rank_for_pair(scores: Scores, pair: Sequence[Any]) -> pl.DataFrame:
         "score": score,
         "ratio": ratio,
     }
-    return pl.DataFrame(table).sort(-pl.col("score", "ratio").round(9), "feature")
+    return pl.DataFrame(table).sort(-pl.col("score", "ratio").round(TIE_DIGITS), "feature")

@@ -23,14 +23,12 @@ from polars_densel._density.design import Design
 from polars_densel._density.details import Category, Detail, Published, Quantity
 from polars_densel._density.histograms import Histograms, Layout, cells_for
 from polars_densel._density.level_counts import LevelCounts
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
 from polars_densel._engine.frames import Schema, column, only
 from polars_densel._engine.source import Batch, Each
 from polars_densel._engine.threads import even_pieces, in_parallel, pieces
 
 _SAMPLE_ROWS = 2**14
-_KEY_COLUMNS = 3
-"""Hashing every column to draw the sample would take a third as long as counting them."""
 _BLOCK_VALUES = 2**20
 """A block's sample or counts: enough that the time in Python, on one thread at once, is small."""
 _TEXT_COLUMNS_PER_PASS = 256
@@ -58,18 +56,18 @@ Counted: TypeAlias = tuple[Part, Histograms | LevelCounts]
 class Passes:
     """After a first pass, whose sample fixes the cells: a column counted again gets the same."""
 
-    task: Task
+    problem: Problem
     sample: Sample
 
     @classmethod
-    def of(cls, task: Task) -> Passes:
-        keys = telling_columns(task.source.schema, task.features, _KEY_COLUMNS)
+    def of(cls, problem: Problem) -> Passes:
+        keys = telling_columns(problem.source.schema, problem.features)
 
-        def draw(own: Task) -> tuple[Sample, None]:
+        def draw(own: Problem) -> tuple[Sample, None]:
             rows = _SAMPLE_ROWS
             return draw_sample(own.source, own.features, own.roles, rows, key_columns=keys), None
 
-        return cls(*task.sampled(draw)[:2])
+        return cls(*problem.sampled(draw)[:2])
 
     @cached_property
     def picks(self) -> list[Ints]:
@@ -77,12 +75,12 @@ class Passes:
 
     @cached_property
     def design(self) -> Design:
-        return Design.of(self.task, self.sample, np.concatenate(self.picks))
+        return Design.of(self.problem, self.sample, np.concatenate(self.picks))
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         """Each pass is made when the blocks before it have been used."""
-        if self.task.density == "r":
-            yield from _published(self.task, names, self.sample.classes)
+        if self.problem.density == "r":
+            yield from _published(self.problem, names, self.sample.classes)
             return
         design = self.design
         # The areas of many classes take much more room than their counts.
@@ -95,7 +93,7 @@ class Passes:
         self, names: Sequence[str], plan: Callable[[Schema], Layout]
     ) -> Iterator[list[Counted]]:
         """The counts of each pass, with quantities in the cells that `plan` gives them."""
-        source, per_block = self.task.source, self._columns_per_block
+        source, per_block = self.problem.source, self._columns_per_block
         texts = [name for name in names if is_text(source.schema[name])]
         quantities = [name for name in names if not is_text(source.schema[name])]
         blocks = [
@@ -110,7 +108,7 @@ class Passes:
                 *in_parallel(plan, block_passes.pop() if block_passes else []),
                 *(text_passes.pop() if text_passes else []),
             ]
-            counted = list(zip(parts, _count(self.task, self.design, parts), strict=True))
+            counted = list(zip(parts, _count(self.problem, self.design, parts), strict=True))
             for name, counts in counted:
                 levels = counts.levels if isinstance(counts, LevelCounts) else None
                 if levels is not None and len(levels) <= _MOST_LEVELS_PROOFREAD:
@@ -149,7 +147,9 @@ def _picks(sample: Sample) -> list[Ints]:
     ]
 
 
-def _count(task: Task, design: Design, parts: Sequence[Part]) -> Sequence[Histograms | LevelCounts]:
+def _count(
+    problem: Problem, design: Design, parts: Sequence[Part]
+) -> Sequence[Histograms | LevelCounts]:
     def summarise(batch: Batch) -> Each[Histograms | LevelCounts]:
         layers = design.layers(batch.rows)
 
@@ -161,7 +161,7 @@ def _count(task: Task, design: Design, parts: Sequence[Part]) -> Sequence[Histog
         return Each(in_parallel(count, parts))
 
     names = [name for part in parts for name in ([part] if isinstance(part, str) else part.names)]
-    return task.source.reduce([*names, *design.columns], summarise)
+    return problem.source.reduce([*names, *design.columns], summarise)
 
 
 def _compared(part: Part, counted: Histograms | LevelCounts, design: Design) -> Block:
@@ -182,12 +182,12 @@ def _compared(part: Part, counted: Histograms | LevelCounts, design: Design) -> 
     return Block(names, found.areas.ratio, found.areas.score, found.evidence.p_value, detail)
 
 
-def _published(task: Task, features: Sequence[str], classes: Classes) -> Iterator[Block]:
+def _published(problem: Problem, features: Sequence[str], classes: Classes) -> Iterator[Block]:
     """The recipe needs each class's exact quartiles and grid, so it holds whole columns."""
     for names in pieces(features, _COLLECTED_VALUES // int(classes.rows.sum())):
-        rows = task.source.collect([*names, *task.roles.context])
+        rows = problem.source.collect([*names, *problem.roles.context])
         codes = classes.codes(rows)
-        weights, squares, _ = read_weights(rows, task.roles)
+        weights, squares, _ = read_weights(rows, problem.roles)
         if weights is None or squares is None:
             weights = np.ones(rows.height)
         else:  # scaled so that each class totals its effective size

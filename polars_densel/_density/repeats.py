@@ -17,7 +17,7 @@ from polars_densel._engine.frames import column, only
 from polars_densel._engine.hashing import row_hashes, value_hashes
 from polars_densel._engine.source import Source
 
-PROBE_ROWS, KEY_COLUMNS = 2048, 3
+PROBE_ROWS = 2048
 """A sample that is enough to notice copies."""
 _FAR_COMMONER = 4
 _NATURAL_ROWS = 5
@@ -52,7 +52,7 @@ def copies_by_class(sample: Sample, names: Sequence[str]) -> Floats:
 
 def are_copied(source: Source, names: Sequence[str], roles: Roles) -> bool:
     """Whether rows are copies in these columns. It takes a pass."""
-    keys = telling_columns(source.schema, names, KEY_COLUMNS)
+    keys = telling_columns(source.schema, names)
     sample = draw_sample(source, names, roles, PROBE_ROWS, key_columns=keys)
     return bool(names) and bool(copies_by_class(sample, names).max() > 1)
 

@@ -14,7 +14,7 @@ from polars_densel._density.area import FALSE_DISCOVERIES
 from polars_densel._density.details import Detail
 from polars_densel._density.evidence import q_values
 from polars_densel._density.passes import Block, Passes
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
 from polars_densel._engine.threads import in_parallel
 from polars_densel.exceptions import silenced
 
@@ -26,7 +26,7 @@ _TIE_BREAK = 1e-9
 
 @dataclass(frozen=True)
 class Scores:
-    """Arrays follow the task's features. `density="r"` leaves the p- and q-values NaN."""
+    """Arrays follow the problem's features. `density="r"` leaves the p- and q-values NaN."""
 
     passes: Passes
     score: Floats
@@ -39,12 +39,12 @@ class Scores:
     q_value: Floats
 
     @classmethod
-    def of(cls, task: Task) -> Scores:
-        return cls._of(task, lambda _: None)
+    def of(cls, problem: Problem) -> Scores:
+        return cls._of(problem, lambda _: None)
 
     @classmethod
     def with_digests(
-        cls, task: Task, digest: Callable[[str, Detail], Digest]
+        cls, problem: Problem, digest: Callable[[str, Detail], Digest]
     ) -> tuple[Scores, dict[str, Digest]]:
         """And something of each column's details, which are too large to keep for all."""
         found: dict[str, Digest] = {}
@@ -52,18 +52,18 @@ class Scores:
         def visit(block: Block) -> None:
             found.update(zip(block.names, _digested(block, digest), strict=True))
 
-        scores = cls._of(task, visit)
-        return scores, {name: found[name] for name in task.features}
+        scores = cls._of(problem, visit)
+        return scores, {name: found[name] for name in problem.features}
 
     @classmethod
-    def _of(cls, task: Task, visit: Callable[[Block], None]) -> Scores:
-        passes = Passes.of(task)
+    def _of(cls, problem: Problem, visit: Callable[[Block], None]) -> Scores:
+        passes = Passes.of(problem)
         classes = passes.sample.classes
-        place = {name: at for at, name in enumerate(task.features)}
+        place = {name: at for at, name in enumerate(problem.features)}
         score, ratio = np.zeros((2, len(place), len(classes)))
         other = np.zeros(score.shape, np.intp)
         mean_score, p_value = np.zeros((2, len(place)))
-        for block in passes.blocks(task.features):
+        for block in passes.blocks(problem.features):
             at, ratios = [place[name] for name in block.names], np.nan_to_num(block.ratio)
             best = (block.score + _TIE_BREAK * ratios - np.eye(len(classes))).argmax(2)
             score[at] = np.take_along_axis(block.score, best[..., None], 2)[..., 0]
@@ -84,9 +84,9 @@ class Scores:
         return {name: found[name] for name in names}
 
     @property
-    def task(self) -> Task:
+    def problem(self) -> Problem:
         """With bands for a numeric target."""
-        return self.passes.task
+        return self.passes.problem
 
     @property
     def classes(self) -> Classes:

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats
+from polars_densel._arrays import TIE_DIGITS, Floats
 from polars_densel._density.curves import Shape
 from polars_densel._density.details import Detail, compared
 from polars_densel._density.evidence import q_values
+from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema
 from polars_densel.exceptions import LimitError
 
@@ -21,21 +21,21 @@ def ratio_schema(labels: pl.DataType) -> Schema:
     return pair | dict.fromkeys(("ratio", "chance"), pl.Float64())
 
 
-def ratio_table(task: Task) -> pl.DataFrame:
+def ratio_table(problem: Problem) -> pl.DataFrame:
     """Every ordered pair of classes in every column, with the level that chance can reach."""
 
     def off_diagonal(_: str, detail: Detail) -> Floats:
         pairs = ~np.eye(len(detail.ratio), dtype=bool)
-        if (rows := len(task.features) * int(pairs.sum())) > MAX_RATIOS:
+        if (rows := len(problem.features) * int(pairs.sum())) > MAX_RATIOS:
             raise LimitError(
-                f"{len(pairs):,} classes and {len(task.features):,} columns make {rows:,} ratios, "
-                f"more than the limit of {MAX_RATIOS:,}. Pass fewer columns=, or use rank() or "
-                "markers()."
+                f"{len(pairs):,} classes and {len(problem.features):,} columns make {rows:,} "
+                f"ratios, more than the limit of {MAX_RATIOS:,}. Pass fewer columns=, or use "
+                "rank() or markers()."
             )
         chance = detail.chance(rows // 2)
         return np.array([detail.ratio[pairs], chance[pairs]])
 
-    scores, found = Scores.with_digests(task, off_diagonal)
+    scores, found = Scores.with_digests(problem, off_diagonal)
     labels = scores.classes.labels
     first, second = (labels.gather(side) for side in np.nonzero(~np.eye(len(labels), dtype=bool)))
     # Each column is a chunk of its own, and all chunks share the labels' memory.
@@ -53,9 +53,11 @@ def marker_schema(labels: pl.DataType) -> Schema:
     return named | dict.fromkeys(("ratio", "auc", "q_value"), pl.Float64())
 
 
-def marker_table(task: Task) -> pl.DataFrame:
+def marker_table(problem: Problem) -> pl.DataFrame:
     """Each class against the rest; within a class, by the ratio less what chance adds."""
-    scores, digests = Scores.with_digests(task, lambda _, detail: compared(detail).against_rest())
+    scores, digests = Scores.with_digests(
+        problem, lambda _, detail: compared(detail).against_rest()
+    )
     labels, found = scores.classes.labels, list(digests.values())
     ratio, score, auc, p_value = np.array(found, float).reshape(-1, 4, len(labels)).swapaxes(0, 1)
     codes = np.tile(np.arange(len(labels)), len(found))
@@ -72,7 +74,7 @@ def marker_table(task: Task) -> pl.DataFrame:
         "p_value": p_value.ravel(),
     }
     table = pl.DataFrame(columns, nan_to_null=True)
-    table = table.sort("code", -pl.col("score").round(9), "p_value", "feature")
+    table = table.sort("code", -pl.col("score").round(TIE_DIGITS), "p_value", "feature")
     return table.select(list(marker_schema(labels.dtype)))
 
 
@@ -86,8 +88,8 @@ def density_schema(labels: pl.DataType) -> Schema:
     }
 
 
-def density_table(task: Task) -> pl.DataFrame:
-    scores, parts = Scores.with_digests(task, lambda name, one: _density_rows(name, one.shape()))
+def density_table(problem: Problem) -> pl.DataFrame:
+    scores, parts = Scores.with_digests(problem, lambda name, one: _density_rows(name, one.shape()))
     table = pl.concat([pl.DataFrame(schema=density_schema(pl.Int64())), *parts.values()])
     return table.with_columns(scores.classes.labels.gather(table["class"]).alias("class"))
 

@@ -1,5 +1,6 @@
 """Running work on Polars' share of the cores."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -33,7 +34,7 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
     threads = min(pl.thread_pool_size(), len(items))
     if threads < 2:
         return run(items)
-    parts = list(pieces(items, -(-len(items) // (threads * _RUNS_PER_THREAD))))
+    parts = list(pieces(items, math.ceil(len(items) / (threads * _RUNS_PER_THREAD))))
     futures = [_helpers(os.getpid()).submit(run, part) for part in parts]
     try:
         for at, part in enumerate(parts):
@@ -58,5 +59,5 @@ def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
 def even_pieces(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
     """Runs of at most `most` items, as many as will keep every thread busy to the end."""
     threads = pl.thread_pool_size()
-    rounds = max(-(-len(items) // (most * threads)), 1)
-    return list(pieces(items, -(-len(items) // (rounds * threads))))
+    rounds = max(math.ceil(len(items) / (most * threads)), 1)
+    return list(pieces(items, math.ceil(len(items) / (rounds * threads))))

@@ -13,7 +13,7 @@ from polars_densel._arrays import Floats
 from polars_densel._columns.bands import Bands
 from polars_densel._columns.classes import Classes, count_classes
 from polars_densel._columns.roles import Roles
-from polars_densel._columns.target import classes_or_bands
+from polars_densel._columns.target import counted_classes_or_bands
 from polars_densel._engine.source import Batch, Source
 from polars_densel._mca.step import FittedMCA
 
@@ -35,13 +35,10 @@ class Centres(NamedTuple):
 def class_centres(projected: Source, target: str, mca: FittedMCA, axes: Sequence[int]) -> Centres:
     """Of a numeric target, those of its bands."""
     roles = Roles(target)
-    found = classes_or_bands(projected, roles, lambda: (count_classes(projected, roles), None))
-    if isinstance(found, Bands):
-        projected = projected.then(found)
-        classes = replace(count_classes(projected, roles), bands=found)
-    else:
-        classes = found[0]
-    classes.check("classes" if classes.bands else None)
+    classes = counted_classes_or_bands(projected, roles)
+    if isinstance(classes, Bands):
+        projected = projected.then(classes)
+        classes = replace(count_classes(projected, roles), bands=classes)
     names = [mca.names[axis - 1] for axis in axes]
 
     def summarise(batch: Batch) -> _Totals:

@@ -1,5 +1,6 @@
 """Counting the rows that have each two levels."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,9 +32,9 @@ def co_occurrences(codes: Sequence[Ints], sizes: Sequence[int]) -> Ints:
 
 def _bits(codes: Ints, size: int) -> Ints:
     """By level and word: a bit for each row."""
-    packed = np.zeros((size, -(-len(codes) // 64) * 8), np.uint8)
+    packed = np.zeros((size, math.ceil(len(codes) / 64) * 8), np.uint8)
     for level in range(size):
-        packed[level, : -(-len(codes) // 8)] = np.packbits(codes == level)
+        packed[level, : math.ceil(len(codes) / 8)] = np.packbits(codes == level)
     return packed.view(np.uint64)
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._columns.conform import Conversion
-from polars_densel._columns.levels import encode, encode_by_value, is_missing
+from polars_densel._columns.conform import Conversion, conformed
+from polars_densel._columns.levels import encode, encode_by_value, unseen_after_missing
 from polars_densel._columns.lookup import Columns, check_present, entries_of
 from polars_densel._columns.options import check_count_or_rule
 from polars_densel._columns.roles import Roles
@@ -218,17 +218,17 @@ class FittedMCA(FittedStep):
             else:
                 yield name, True, "passed through"
         for name, value in zip(self.names, self.spectrum, strict=False):
-            yield name, True, f"an axis with {value / sum(self.spectrum):.2%} of the inertia"
+            yield name, True, f"an axis with {value / self.inertia:.2%} of the inertia"
 
 
 def _level_codes(
     values: pl.Series, reading: Conversion | None, levels: list[str | None], *, by_value: bool
 ) -> Ints:
     """Each row's level; an unseen one gets a code past the last."""
-    values = reading.convert(values) if reading else values
+    values = conformed(values, reading)
     known = pl.Series([level for level in levels if level is not None], dtype=pl.String)
     levels_as_typed = known == "true" if isinstance(values.dtype, pl.Boolean) else known
     codes = (encode_by_value if by_value else encode)(values, levels_as_typed)
     if len(known) < len(levels):
-        codes = codes + ((codes == len(known)) & ~is_missing(values).to_numpy())
+        codes = unseen_after_missing(codes, values, len(known))
     return codes.astype(np.uint16)

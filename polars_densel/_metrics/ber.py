@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._columns.lookup import Columns, require_scalar, resolve
+from polars_densel._columns.lookup import Columns, resolve
 from polars_densel._columns.options import check_number
 from polars_densel._columns.roles import Roles
-from polars_densel._columns.wording import listed
 from polars_densel._engine.frames import Schema, from_columns, unused_name
 from polars_densel._engine.source import Source
 from polars_densel._metrics import clustered, rates
+from polars_densel._metrics.by import numbered_keys, schema_by
 from polars_densel._metrics.outcomes import (
     Coded,
     Outcomes,
@@ -20,7 +20,6 @@ from polars_densel._metrics.outcomes import (
     count_outcomes,
     review,
 )
-from polars_densel.exceptions import ColumnError
 
 
 def challenge_score(ber: float, guess: float, sigma: float) -> float:
@@ -77,32 +76,11 @@ def balanced_error_of(coded: Coded, group: Ints | None = None) -> dict[str, Floa
     return found | {"n": np.bincount(group, coded.rows * labelled, groups).astype(np.int64)}
 
 
-def numbered_keys(keys: pl.DataFrame) -> tuple[pl.DataFrame, Ints | None]:
-    """The distinct rows of the `by` columns, in order, and each row's number among them."""
-    if not keys.width:
-        return keys, None
-    keys = keys.rename({name: f"by_{at}" for at, name in enumerate(keys.columns)})
-    distinct = keys.unique().sort(keys.columns, nulls_last=True)
-    numbered = distinct.with_row_index("group")
-    joined = keys.join(numbered, keys.columns, nulls_equal=True, maintain_order="left")
-    return distinct, joined["group"].cast(pl.Int64).to_numpy()
-
-
 def ber_schema(schema: Schema, by: Columns) -> Schema:
     own: dict[str, pl.DataType] = dict.fromkeys(("ber", "sigma", "low", "high"), pl.Float64()) | {
         "n": pl.Int64()
     }
     return schema_by(schema, by, own)
-
-
-def schema_by(schema: Schema, by: Columns, own: dict[str, pl.DataType]) -> Schema:
-    """The `by` columns, and then a table's own."""
-    names = resolve(schema, by, "by")
-    for name in names:
-        require_scalar(schema, name, "In by=,")
-    if clashes := [name for name in names if name in own]:
-        raise ColumnError(f"The result has its own {listed(clashes)}. Rename that by= column.")
-    return {name: schema[name] for name in names} | own
 
 
 def ber_table(

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_densel._columns.roles import Roles
+from polars_densel._columns.wording import MISSING
 from polars_densel._engine.frames import from_columns, unused_name
 from polars_densel._engine.source import Source
 from polars_densel._metrics import clustered, rates
@@ -46,7 +47,7 @@ class Confusion:
         """The counts with a row for each true class and a column for each prediction."""
         grid = self.counts["count"].to_numpy().reshape(self.by_class.height, -1)
         called = self.counts["predicted"].head(grid.shape[1])
-        names = ["(missing)" if label is None else str(label) for label in called]
+        names = [MISSING if label is None else str(label) for label in called]
         columns = [pl.Series(name, counts) for name, counts in zip(names, grid.T, strict=True)]
         corner = unused_name("truth \\ predicted", names)
         return from_columns([self.by_class["class"].alias(corner), *columns])
@@ -107,7 +108,7 @@ def confusion_of(source: Source, truth: str, predicted: str, roles: Roles) -> Co
 
 def _worth(coded: Coded) -> float:
     """How many independent rows the accuracy rests on."""
-    labelled = coded.truth < len(coded.labels)
+    labelled = coded.labelled
     weight = coded.weight * labelled
     size = weight.sum() * (weight.sum() / np.sum(coded.squares * labelled))
     if coded.buckets is None:

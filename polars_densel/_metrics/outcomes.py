@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.classes import MAX_CLASSES, has_fractions, looks_continuous
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.levels import factorize_classes, mention_lookalikes
@@ -38,6 +38,10 @@ class Coded(NamedTuple):
     squares: Floats
     buckets: Ints | None
     """Of the rows' groups, if they come in groups."""
+
+    @property
+    def labelled(self) -> Bools:
+        return self.truth < len(self.labels)
 
 
 @dataclass(frozen=True)
@@ -164,7 +168,7 @@ def count_outcomes(
         last=True,
     )
     coded = outcomes.coded()
-    labelled = coded.truth < len(coded.labels)
+    labelled = coded.labelled
     if not len(labelled):
         raise DataError.no_rows()
     if not labelled.any():
@@ -189,7 +193,7 @@ def _check_classes(names: tuple[str, str], coded: Coded) -> None:
 
 def review(names: tuple[str, str], coded: Coded) -> None:
     """Refuse scores in place of classes; mention what deserves a look."""
-    labelled = coded.truth < len(coded.labels)
+    labelled = coded.labelled
     if coded.labels.dtype.is_float() or coded.labels.dtype.is_decimal():
         _check_classes(names, coded)
     mention_lookalikes(coded.labels, f"of {names[0]!r} and {names[1]!r}", "Classes")

@@ -14,7 +14,7 @@ from polars_densel._columns.numbers import as_floats
 from polars_densel._columns.wording import listed, rows_of
 from polars_densel._engine.frames import Schema, column, from_columns, only
 from polars_densel._engine.source import Source
-from polars_densel._metrics.ber import numbered_keys, schema_by
+from polars_densel._metrics.by import numbered_keys, schema_by
 from polars_densel._metrics.ranking import Tally
 from polars_densel.exceptions import ColumnError, DataError, OptionError
 

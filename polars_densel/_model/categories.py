@@ -11,7 +11,11 @@ import polars as pl
 from sklearn.preprocessing import TargetEncoder
 
 from polars_densel._arrays import Floats, Ints
-from polars_densel._columns.levels import encode_by_value, factorize, is_missing
+from polars_densel._columns.levels import (
+    encode_by_value,
+    factorize,
+    unseen_after_missing,
+)
 
 _MOST_INDICATORS = 32
 """Of more levels, most have too few rows for a tree to split on each."""
@@ -20,7 +24,7 @@ _MOST_RATES = 16
 
 
 @dataclass(frozen=True)
-class Category:
+class CategoryEncoding:
     """Each level has a row of numbers, and a last row serves any other value."""
 
     levels: pl.Series
@@ -31,7 +35,7 @@ class Category:
     @classmethod
     def of(
         cls, values: pl.Series, outcome: Outcome, *, ordered: bool
-    ) -> tuple[Category, list[Floats] | None]:
+    ) -> tuple[CategoryEncoding, list[Floats] | None]:
         """And its training rows' features, if those must differ from what `encode` gives."""
         if ordered and isinstance(values.dtype, pl.Enum):  # the position suits a tree on bins
             levels = values.dtype.categories.alias("")
@@ -51,7 +55,7 @@ class Category:
     def encode(self, values: pl.Series) -> list[Floats]:
         codes = encode_by_value(values, self.levels)
         if self.table.shape[1] > len(self.levels) + 1:  # missing and unseen have rates of their own
-            codes = codes + ((codes == len(self.levels)) & ~is_missing(values).to_numpy())
+            codes = unseen_after_missing(codes, values, len(self.levels))
         return list(self.table.take(codes, axis=1))
 
 

@@ -20,9 +20,9 @@ from polars_densel._engine.frames import column
 from polars_densel._engine.hashing import row_hashes
 from polars_densel._engine.lottery import draw_tickets
 from polars_densel._engine.source import LocalSource
+from polars_densel._model.groups_and_times import group_codes, time_ranks
 from polars_densel._model.procedure import Procedure
 from polars_densel._model.runs import columns_in_runs
-from polars_densel._model.split import group_codes, time_ranks
 from polars_densel.exceptions import DataError, OptionError
 
 _MANY_ROWS = 5000
@@ -111,7 +111,8 @@ def _without_roles(
     along = (places - (np.cumsum(sizes) - sizes)[codes] + 0.5) / sizes[codes]
     how = (
         f"each a whole stretch of every class, as neighbouring rows are alike in {slow[0]} of "
-        f"{slow[1]} columns and shuffling would flatter the model"
+        f"{slow[1]} columns and shuffling would flatter the model (if the rows are readings of "
+        "subjects, groups= is the better test)"
     )
     return Plan(
         _numbered((along * count).astype(np.intp), count), how, (along * _STRETCHES).astype(np.intp)

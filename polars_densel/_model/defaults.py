@@ -26,7 +26,7 @@ _STOPPING_EVERY, _STOPPING_ROWS = 7, 20_000
 _LEAST_ROWS_TO_STOP, _ROUNDS_IF_FEW = 200, 50
 _RARE_PER_LEAF, _LEAST_LEAVES = 5, 25
 """A leaf should expect a few rows of the rarest class, or it only recalls single ones."""
-_MANY_ROWS, _MOST_ROUNDS = 200_000, 400
+_MANY_ROWS, _MOST_ROUNDS, _LONG_STEP = 200_000, 400, 0.2
 """With more rows, boosting takes fewer and longer steps."""
 
 
@@ -76,7 +76,7 @@ class Boosting(HistGradientBoostingClassifier):  # type: ignore[misc]
         leaf = min(_RARE_PER_LEAF * len(y) // sizes.min(), len(y) // _LEAST_LEAVES, sizes.min())
         self.set_params(min_samples_leaf=max(int(leaf), 1))
         if len(y) > _MANY_ROWS:
-            self.set_params(learning_rate=2 * self.learning_rate, max_iter=_MOST_ROUNDS // 2)
+            self.set_params(learning_rate=_LONG_STEP, max_iter=_MOST_ROUNDS // 2)
         if len(y) < _LEAST_ROWS_TO_STOP or sizes.max() < _STOPPING_EVERY:
             self.set_params(early_stopping=False, max_iter=_ROUNDS_IF_FEW)
             super().fit(_binnable(X), y, weights)

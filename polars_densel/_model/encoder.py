@@ -11,17 +11,17 @@ import numpy as np
 import polars as pl
 
 from polars_densel._arrays import Floats
-from polars_densel._columns.conform import conversion, tag_of
+from polars_densel._columns.conform import conformed, conversion, tag_of
 from polars_densel._columns.kinds import is_text
 from polars_densel._engine.frames import column
 from polars_densel._engine.threads import in_parallel
-from polars_densel._model.categories import Category, Outcome
-from polars_densel._model.quantities import Moment, Quantity
+from polars_densel._model.categories import CategoryEncoding, Outcome
+from polars_densel._model.quantities import MomentEncoding, QuantityEncoding
 
 _CHUNK_ROWS = 2**14
 
 
-_Part: TypeAlias = Quantity | Moment | Category
+_Part: TypeAlias = QuantityEncoding | MomentEncoding | CategoryEncoding
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,15 @@ class Encoder:
             values, crossed = column(rows, name), None
             part: _Part
             if is_text(values.dtype):
-                part, crossed = Category.of(values, outcome, ordered=for_trees and takes_nan)
+                part, crossed = CategoryEncoding.of(
+                    values, outcome, ordered=for_trees and takes_nan
+                )
             else:
-                kind = Moment if isinstance(values.dtype, pl.Date | pl.Datetime) else Quantity
+                kind = (
+                    MomentEncoding
+                    if isinstance(values.dtype, pl.Date | pl.Datetime)
+                    else QuantityEncoding
+                )
                 part = kind.of(values, takes_nan=takes_nan)
             return part, crossed or part.encode(values)
 
@@ -73,7 +79,7 @@ class Encoder:
         def encoded(name: str) -> list[Floats]:
             values = column(rows, name)
             reading = conversion(name, self.tags[name], values.dtype)
-            return self.parts[name].encode(reading.convert(values) if reading else values)
+            return self.parts[name].encode(conformed(values, reading))
 
         return self._stacked(in_parallel(encoded, list(self.parts)), rows.height)
 

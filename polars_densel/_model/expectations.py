@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_densel._columns.conform import conversion, tag_of
+from polars_densel._columns.conform import conformed, conversion, tag_of
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.levels import encode_by_value, factorize, is_missing
 from polars_densel._engine.frames import column
@@ -45,7 +45,7 @@ class Expectations:
         for name, usual in self.columns.items():
             values = column(rows, name)
             reading = conversion(name, usual.tag, values.dtype)
-            values = reading.convert(values) if reading else values
+            values = conformed(values, reading)
             missing = _count_missing(values)
             counts = {"missing": (missing, usual.missing)}
             if usual.levels is not None:

@@ -69,7 +69,7 @@ class Folds:
         which = (
             f"all {total:,}"
             if tested == total
-            else f"{'a sample of ' * large}{tested:,} of the {total:,}"
+            else f"{'a sample of ' if large else ''}{tested:,} of the {total:,}"
         )
         scheme = f"Validated on {which} rows in {len(pairs)} folds, {plan.how}"
         weights = np.ones(len(codes)) if weights is None else weights

@@ -27,6 +27,7 @@ from polars_densel._select.step import FittedSelect, Select
 from polars_densel.exceptions import OptionError, silenced, warn
 
 _ADDITIONS = (2, 5)
+"""A few columns, and a handful. Each trial is a whole cross-validation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +52,14 @@ class Extend(Step):
         return replace(self, base=base, candidates=self.candidates.without(lacking))
 
     def fit(self, source: Source, roles: Roles) -> FittedSelect:
-        task, spared = self.candidates.task_for(source, roles), roles.spared
+        problem, spared = self.candidates.problem(source, roles), roles.spared
         if isinstance(self.base, Step):
             before = self.base.fit(source, roles)
         else:
             held = [name for name in self.base if name in source.schema and name not in spared]
-            ranking = pl.DataFrame({"feature": task.features}, {"feature": pl.String}).with_columns(
+            ranking = pl.DataFrame(
+                {"feature": problem.features}, {"feature": pl.String}
+            ).with_columns(
                 score=pl.lit(None, pl.Float64),
                 selected=pl.col("feature").is_in(held),
                 reason=pl.when(pl.col("feature").is_in(held))
@@ -64,13 +67,13 @@ class Extend(Step):
                 .otherwise(pl.lit("not needed for the weak class")),
             )
             before = FittedSelect.of(
-                source.schema, ranking, {*spared, *set(held) - set(task.features)}
+                source.schema, ranking, {*spared, *set(held) - set(problem.features)}
             )
         usable = [
-            name for name in task.features if name not in self.barred or name in before.columns
+            name for name in problem.features if name not in self.barred or name in before.columns
         ]
         added = choose_additions(
-            replace(task, features=usable),
+            replace(problem, features=usable),
             before.selected,
             self.focus,
             self.rivals or {},
@@ -101,7 +104,7 @@ class _WithoutAnswers(NamedTuple):
 
 def improve(source: Source, model: Model, focus: Any) -> Model:
     procedure, template, roles = model._procedure, model._template, model._procedure.roles
-    check_present(source.schema, model.recipe.needs(model.features)[0] or ())
+    check_present(source.schema, model.recipe.inputs(model.features))
     if roles.weights == ATTACHED and ATTACHED not in source.schema:
         raise OptionError(
             "The model's weights were an array, which it does not keep. Make them a column, and "

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from polars_densel._columns.roles import Roles
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
 from polars_densel._engine.frames import column
 from polars_densel._engine.source import LocalSource
 from polars_densel._questions.audit import leaks_in
@@ -42,7 +42,7 @@ def mention_leaks(rows: pl.DataFrame, roles: Roles, used: Collection[str]) -> No
     # Groups and time would only blunt the look. The audit's own bars are far beyond chance.
     roles = replace(roles, groups=None, time=None).keeping(roles.context)
     with silenced():
-        leaks = leaks_in(Task.of(source, roles, None, "robust"), ())
+        leaks = leaks_in(Problem.of(source, roles, None, "robust"), ())
     leaks = leaks.filter(pl.col("column").is_in(list(used)))
     leaks = leaks.filter(~pl.col("column").is_in(rising_columns(rows, leaks["column"].to_list())))
     if leaks.height:

@@ -167,7 +167,7 @@ class Prediction:
                 f"predict would overwrite {listed(clashes)}. Rename or drop that first, or give "
                 "the prediction another name with name=."
             )
-        inputs = sorted(model.recipe.needs(model.features)[0] or ())
+        inputs = model.recipe.inputs(model.features)
         check_present(schema, inputs)
         return apply_outputs(
             frame, [*schema, Output(inputs, dtypes, partial(self._answer, inputs))]

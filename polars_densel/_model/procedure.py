@@ -97,7 +97,7 @@ class Procedure:
     def expectations(self, source: Source, learned: Learned) -> Expectations:
         """Of the columns behind the features, as they are once tidied."""
         tidying, rest = learned.recipe.after_tidying()
-        names = sorted(rest.needs(learned.features)[0] or ())
+        names = rest.inputs(learned.features)
         if all(isinstance(step, FittedSelect) for step in rest.steps):
             return Expectations.of(only(learned.rows, names))
         sample = draw_sample(source.then(tidying), names, Roles(), _EXPECTATION_ROWS)

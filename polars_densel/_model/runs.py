@@ -18,6 +18,7 @@ _MOST_COLUMNS = 96
 _FURTHER_ON = 10
 """A tenth of the class."""
 _FAR_MORE_ALIKE = 0.7
+"""Independent rows give about 1, and readings of one subject far less."""
 _LEAST_CHANGES = 20
 _MANY_COLUMNS = 1 / 3
 
@@ -29,17 +30,10 @@ def columns_in_runs(rows: pl.DataFrame, names: list[str], codes: Ints) -> tuple[
     ]
     if not members:
         return None
-    lags = [len(own) // _FURTHER_ON for own in members]
-    here, next_, further = (
-        np.concatenate(part)
-        for part in zip(
-            *(
-                (own[:-lag], own[1 : len(own) - lag + 1], own[lag:])
-                for own, lag in zip(members, lags, strict=True)
-            ),
-            strict=True,
-        )
-    )
+    lagged = [(own, len(own) // _FURTHER_ON) for own in members]
+    here = np.concatenate([own[:-lag] for own, lag in lagged])
+    next_ = np.concatenate([own[1 : len(own) - lag + 1] for own, lag in lagged])
+    further = np.concatenate([own[lag:] for own, lag in lagged])
     names = sorted(name for name in names if is_scalar(rows.get_column(name).dtype))
     slow = []
     for name in names[:: len(names) // _MOST_COLUMNS + 1]:

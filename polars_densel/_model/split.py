@@ -10,20 +10,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Bools, Floats, Ints
+from polars_densel._arrays import Bools, Ints
 from polars_densel._columns.bands import Bands
-from polars_densel._columns.classes import Classes, count_classes
-from polars_densel._columns.levels import factorize_classes, is_missing
+from polars_densel._columns.classes import Classes
+from polars_densel._columns.levels import factorize_classes
 from polars_densel._columns.roles import Roles
-from polars_densel._columns.target import classes_or_bands
-from polars_densel._columns.wording import rows_of
-from polars_densel._density.buckets import check_time
+from polars_densel._columns.target import counted_classes_or_bands
 from polars_densel._engine.frames import Frame, Schema, column
 from polars_densel._engine.hashing import row_hashes, value_hashes
 from polars_densel._engine.lottery import cutoffs, draw_tickets
 from polars_densel._engine.plans import produced
 from polars_densel._engine.row_order import Checksum
 from polars_densel._engine.source import LocalSource, Source
+from polars_densel._model.groups_and_times import group_codes, time_ranks
 from polars_densel.exceptions import DataError, warn
 
 _GROUP_DRAWS = 50
@@ -176,38 +175,5 @@ class Split:
 
 def _strata(rows: pl.DataFrame, roles: Roles) -> Classes | Bands:
     """What the parts should share alike: the classes, or up to ten bands of a number."""
-    source, count = LocalSource(rows), int(np.clip(rows.height // _ROWS_PER_BAND, 1, _MOST_BANDS))
-    found = classes_or_bands(source, roles, lambda: (count_classes(source, roles), None), count)
-    if isinstance(found, Bands):
-        return found
-    found[0].check(roles.task)
-    return found[0]
-
-
-def group_codes(rows: pl.DataFrame, groups: str, least: int) -> Ints:
-    """Each row's group number; rows without a group form one more."""
-    _, codes = factorize_classes(column(rows, groups))
-    if (count := codes.max(initial=0) + 1) < least:
-        raise DataError(
-            f"Groups {groups!r} has {count} distinct values, too few for {least} parts. "
-            "Use fewer folds or finer groups."
-        )
-    return codes
-
-
-def time_ranks(rows: pl.DataFrame, time: str) -> Floats:
-    """For each row, the share of the rows that are earlier."""
-    values = column(rows, time)
-    check_time(time, values.dtype)
-    if missing := int(is_missing(values).sum()):
-        raise DataError(
-            f"Time {time!r} is missing in {rows_of(missing)}, which could come first or last. "
-            "Drop or fill those."
-        )
-    along: Floats = (values.rank("min").to_numpy() - 1) / len(values)
-    if not along.any():
-        raise DataError(
-            f"Time {time!r} has one value, or every group starts at once, so nothing comes later. "
-            "Leave out time= or groups=."
-        )
-    return along
+    count = int(np.clip(rows.height // _ROWS_PER_BAND, 1, _MOST_BANDS))
+    return counted_classes_or_bands(LocalSource(rows), roles, count)

@@ -48,7 +48,7 @@ def train(source: Source, procedure: Procedure, estimator: Any, *, tune: bool) -
             list, zip(*variants(templates, len(learned.features)), strict=True)
         )
     folds = Folds.of(source, procedure, may_sample=True)
-    mention_leaks(folds.rows, procedure.roles, learned.recipe.needs(learned.features)[0] or ())
+    mention_leaks(folds.rows, procedure.roles, learned.recipe.inputs(learned.features))
     with silenced():
         candidates = predict_held_out(folds, procedure, templates)
     best, roles = best_of(candidates, candidates[0].labelled), procedure.roles

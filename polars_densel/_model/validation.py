@@ -22,7 +22,6 @@ from polars_densel._model.defaults import BalancedForest
 from polars_densel._model.folds import Folds
 from polars_densel._model.leaks import mention_counters
 from polars_densel._model.procedure import Learned, Procedure
-from polars_densel._questions.rates import notable_class
 from polars_densel._recipe.recipe import Recipe, Whole
 from polars_densel.exceptions import silenced
 
@@ -88,7 +87,7 @@ class HeldOut:
         classes, truth = self.folds.classes, self.truth[self.labelled]
         if self.scores is None or len(classes) != 2 or len(np.unique(truth)) < 2:
             return None
-        code, weights = notable_class(classes), self.weights[self.labelled]
+        code, weights = classes.notable, self.weights[self.labelled]
         tally = Tally.of(self.scores[self.labelled, code], truth == code, weights)
         return classes.names[code], pl.DataFrame(tally.cutoffs())
 

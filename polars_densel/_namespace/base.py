@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic
+from typing import Generic
 
 import polars as pl
 
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
 from polars_densel._engine.frames import Frame, Schema
 from polars_densel._engine.plans import tabulate
 from polars_densel._select.request import Request
-
-if TYPE_CHECKING:
-    pass
 
 
 class Methods(Generic[Frame]):
@@ -23,11 +20,11 @@ class Methods(Generic[Frame]):
 
 def scored(
     request: Request[Frame],
-    compute: Callable[[Task], pl.DataFrame],
+    compute: Callable[[Problem], pl.DataFrame],
     schema_for_labels: Callable[[pl.DataType], Schema],
 ) -> Frame:
     return tabulate(
         request.frame,
-        lambda source: compute(request.task(source)),
+        lambda source: compute(request.problem(source)),
         lambda schema: schema_for_labels(request.label_type(schema)),
     )

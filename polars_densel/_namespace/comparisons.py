@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polars_densel._columns.lookup import Columns
 from polars_densel._columns.options import check_count, check_seed
@@ -24,9 +24,6 @@ from polars_densel._select.request import Request
 from polars_densel._select.stability import STABILITY_SCHEMA, stability_table
 from polars_densel._select.step import Count, Density
 from polars_densel._select.threshold import Threshold
-
-if TYPE_CHECKING:
-    pass
 
 
 class ComparisonMethods(Methods[Frame]):
@@ -52,7 +49,8 @@ class ComparisonMethods(Methods[Frame]):
         Parameters
         ----------
         target
-            The name of the column of classes, or of a number.
+            The name of the column of classes, or of a number. A number's classes are its thirds,
+            each labelled by its lowest value.
         k
             In place of the threshold: choose this many columns that work best together, or with
             `"auto"` as many as add more than chance.
@@ -126,7 +124,7 @@ class ComparisonMethods(Methods[Frame]):
             task=task,
         )
         schema = partial(ranking_schema, joint=k is not None)
-        return scored(request, lambda task: request.step.rank(task).table, schema)
+        return scored(request, lambda problem: request.step.rank(problem).table, schema)
 
     def markers(
         self,
@@ -145,7 +143,8 @@ class ComparisonMethods(Methods[Frame]):
         Parameters
         ----------
         target
-            The name of the column of classes, or of a number.
+            The name of the column of classes, or of a number. A number's classes are its thirds,
+            each labelled by its lowest value.
         columns
             Names or selectors of the columns to compare; by default all that have no role.
         weights
@@ -226,7 +225,8 @@ class ComparisonMethods(Methods[Frame]):
         Parameters
         ----------
         target
-            The name of the column of classes, or of a number.
+            The name of the column of classes, or of a number. A number's classes are its thirds,
+            each labelled by its lowest value.
         resamples
             How many random halves of every class to select from.
         groups
@@ -296,7 +296,7 @@ class ComparisonMethods(Methods[Frame]):
         )
         return scored(
             request,
-            lambda task: stability_table(task, request.step, resamples, seed),
+            lambda problem: stability_table(problem, request.step, resamples, seed),
             lambda _: STABILITY_SCHEMA,
         )
 
@@ -318,7 +318,8 @@ class ComparisonMethods(Methods[Frame]):
         Parameters
         ----------
         target
-            The name of the column of classes, or of a number.
+            The name of the column of classes, or of a number. A number's classes are its thirds,
+            each labelled by its lowest value.
         columns
             Names or selectors of the columns to compare; by default all that have no role.
         density
@@ -391,7 +392,8 @@ class ComparisonMethods(Methods[Frame]):
         Parameters
         ----------
         target
-            The name of the column of classes, or of a number.
+            The name of the column of classes, or of a number. A number's classes are its thirds,
+            each labelled by its lowest value.
         columns
             Names or selectors of the columns to compare; by default all that have no role.
         density

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._describe.correlations import CORRELATION_SCHEMA, correlation_table
@@ -12,9 +11,6 @@ from polars_densel._engine.frames import Frame
 from polars_densel._engine.plans import tabulate
 from polars_densel._mca.burt import BURT_SCHEMA, burt_table
 from polars_densel._namespace.base import Methods
-
-if TYPE_CHECKING:
-    pass
 
 
 class DescriptionMethods(Methods[Frame]):

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
 from polars_densel._engine.frames import named
 from polars_densel._metrics.ber import ber_of_series
-
-if TYPE_CHECKING:
-    pass
 
 
 class DenselExprNamespace:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.roles import Roles
@@ -15,9 +15,6 @@ from polars_densel._metrics.ber import ber_schema, ber_table
 from polars_densel._metrics.confusion import Confusion, confusion_of
 from polars_densel._metrics.scored import CUTOFF_SCHEMA, auc_schema, auc_table, cutoff_table
 from polars_densel._namespace.base import Methods
-
-if TYPE_CHECKING:
-    pass
 
 
 class MetricMethods(Methods[Frame]):

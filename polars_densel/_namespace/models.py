@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -21,9 +21,6 @@ from polars_densel._model.procedure import Procedure
 from polars_densel._model.split import Split
 from polars_densel._namespace.base import Methods
 from polars_densel._recipe.step import Step
-
-if TYPE_CHECKING:
-    pass
 
 Estimator: TypeAlias = Any
 """`"auto"`, `"boosting"`, `"forest"`, `"tree"`, or a scikit-learn classifier."""

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from polars_densel._columns.lookup import Columns
+from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_count
 from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.weights import Weights
@@ -18,9 +17,6 @@ from polars_densel._questions.audit import AUDIT_SCHEMA, audit_table
 from polars_densel._questions.drift import DRIFT_SCHEMA, check_old, drift_of
 from polars_densel._questions.rates import BINS, MAX_BINS, rate_schema, rate_table
 from polars_densel._select.request import Request
-
-if TYPE_CHECKING:
-    pass
 
 
 class QuestionMethods(Methods[Frame]):
@@ -44,7 +40,8 @@ class QuestionMethods(Methods[Frame]):
         Parameters
         ----------
         target
-            The name of the column of classes, or of a number.
+            The name of the column of classes, or of a number. A number's classes are its thirds,
+            each labelled by its lowest value.
         columns
             Names or selectors of the columns to compare; by default all that have no role.
         weights
@@ -101,7 +98,8 @@ class QuestionMethods(Methods[Frame]):
         Parameters
         ----------
         target
-            The name of the column of classes, or of a number.
+            The name of the column of classes, or of a number. A number's classes are its thirds,
+            each labelled by its lowest value.
         columns
             Names or selectors of the columns to compare; by default all that have no role.
         bins
@@ -196,6 +194,7 @@ class QuestionMethods(Methods[Frame]):
         [('plan', 1.0, ['team'])]
         """
         check_old(old)
+        columns = None if columns is None else entries_of(columns)
         roles, old = Roles(weights=weights, counts=counts, groups=groups), old.clone()
         return tabulate(
             self._frame,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from polars_densel._bins.step import Discretize
 from polars_densel._clean.step import Clean
@@ -20,9 +20,6 @@ from polars_densel._select.request import Request
 from polars_densel._select.step import Count, Density
 from polars_densel._select.threshold import Threshold
 from polars_densel.exceptions import OptionError
-
-if TYPE_CHECKING:
-    pass
 
 
 class StepMethods(Methods[Frame]):

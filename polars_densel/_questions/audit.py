@@ -15,8 +15,8 @@ from polars_densel._columns.classes import Classes
 from polars_densel._columns.kinds import is_text
 from polars_densel._columns.wording import percent
 from polars_densel._density.details import compared
+from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema
 from polars_densel._questions.leaks import (
     Exclusive,
@@ -34,23 +34,24 @@ _MANY_MARKED_CLASSES, _FLAWLESS = 3, 0.99
 """If so many classes have imperfect marks, that is how they differ, as with marker genes."""
 
 
-def audit_table(task: Task, findings: Mapping[str, Finding] | None = None) -> pl.DataFrame:
+def audit_table(problem: Problem, findings: Mapping[str, Finding] | None = None) -> pl.DataFrame:
     """Of the columns as cleaning reads them, before it drops any."""
-    source, spared = task.source, untouched(task.roles)
+    source, spared = problem.source, untouched(problem.roles)
     findings = findings or examine(source, Clean().conventions)[0]
     findings = {name: found for name, found in findings.items() if name not in spared}
     read = source.then(FittedClean.of(source.schema, findings, {}, spared))
     counters = [name for name, found in findings.items() if found.counter]
-    return leaks_in(replace(task, source=read), counters)
+    return leaks_in(replace(problem, source=read), counters)
 
 
-def leaks_in(task: Task, counters: Collection[str]) -> pl.DataFrame:
+def leaks_in(problem: Problem, counters: Collection[str]) -> pl.DataFrame:
     """The same for columns that have been read, of which the row counters are known."""
-    schema = task.source.schema
+    schema = problem.source.schema
     scores, signs = Scores.with_digests(
-        task, lambda name, one: signs_of(compared(one), schema[name], is_counter=name in counters)
+        problem,
+        lambda name, one: signs_of(compared(one), schema[name], is_counter=name in counters),
     )
-    classes, best = scores.classes, dict(zip(task.features, scores.score.max(1), strict=True))
+    classes, best = scores.classes, dict(zip(problem.features, scores.score.max(1), strict=True))
     real = {name for name, is_real in zip(signs, scores.beyond_chance, strict=True) if is_real}
     marked = {mark.where.codes[0] for name in real if (mark := signs[name].by_value)}
     runner_up = sorted(best.values())[-2] if len(best) > 1 else 2.0
@@ -59,7 +60,8 @@ def leaks_in(task: Task, counters: Collection[str]) -> pl.DataFrame:
         own = signs[name]
         if own.by_value and not _is_suspect(own.by_value.where, classes, len(marked)):
             own = own._replace(by_value=None)
-        if classes.bands and schema[name].is_temporal():  # a price may simply rise with the years
+        # A price may simply rise with the years, and so along the rows.
+        if classes.bands and (schema[name].is_temporal() or name in counters):
             own = own._replace(stretches=None)
         # An ID in text shows nothing level by level, and so is never beyond chance.
         is_id = own.stretches is not None and is_text(schema[name])

@@ -7,21 +7,27 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from polars_densel._arrays import TIE_DIGITS
 from polars_densel._columns.lookup import Columns, require
 from polars_densel._columns.roles import Roles
 from polars_densel._density.details import Category, Detail, compared
+from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import LocalSource, Source
 from polars_densel._questions.two_tables import TwoTables
 from polars_densel._select.threshold import score_table
 from polars_densel.exceptions import OptionError, silenced
 
+_CHANGES: Schema = {
+    "missing_before": pl.Float64(),
+    "missing_after": pl.Float64(),
+    "new_levels": pl.List(pl.String),
+}
 DRIFT_SCHEMA: Schema = {
     "column": pl.String(),
-    **dict.fromkeys(("ratio", "score", "q_value", "missing_before", "missing_after"), pl.Float64()),
-    "new_levels": pl.List(pl.String),
+    **dict.fromkeys(("ratio", "score", "q_value"), pl.Float64()),
+    **_CHANGES,
 }
 
 
@@ -45,13 +51,11 @@ def drift_of(
         require(new.schema, name, "In the new table,")
     roles = roles.within(Roles(both.side)).resolved(both.schema)
     with silenced():  # a label in a new spelling is a finding here, and is in the table
-        scores, found = Scores.with_digests(Task.of(both, roles, columns, "robust"), _changes)
-    changes = pl.DataFrame(
-        list(found.values()), dict(list(DRIFT_SCHEMA.items())[-3:]), orient="row"
-    )
+        scores, found = Scores.with_digests(Problem.of(both, roles, columns, "robust"), _changes)
+    changes = pl.DataFrame(list(found.values()), dict(_CHANGES), orient="row")
     table = score_table(scores).rename({"feature": "column"}).hstack(changes)
     moved = pl.Series(scores.beyond_chance)
-    table = table.sort(~moved, -pl.col("score", "ratio").round(9), "column")
+    table = table.sort(~moved, -pl.col("score", "ratio").round(TIE_DIGITS), "column")
     return Drift(scores, table.select(list(DRIFT_SCHEMA)))
 
 

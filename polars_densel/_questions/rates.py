@@ -11,12 +11,12 @@ import polars as pl
 
 from polars_densel._arrays import Bools, Floats, Ints
 from polars_densel._columns.classes import Classes
+from polars_densel._columns.wording import MISSING
 from polars_densel._density.comparison import Counts
-from polars_densel._density.details import MISSING
 from polars_densel._density.histograms import Histograms, Layout
 from polars_densel._density.level_counts import LevelCounts
 from polars_densel._density.passes import Part, Passes
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
 from polars_densel._engine.frames import Schema
 from polars_densel._metrics.clustered import effective_sizes
 from polars_densel._metrics.rates import exact_interval
@@ -73,14 +73,9 @@ class Rates:
     def telling_class(self, classes: Classes) -> int:
         """The high values of a number, the rarer of two, or the class best explained."""
         if classes.bands or len(classes) == 2:
-            return notable_class(classes)
+            return classes.notable
         explained = (self.rate - self.average[:, None]) ** 2 @ self.rows
         return int(np.argmax(explained / (self.average * (1 - self.average))))
-
-
-def notable_class(classes: Classes) -> int:
-    """The highest band, or the last of the rarest classes."""
-    return len(classes) - 1 - (0 if classes.bands else int(classes.counts[::-1].argmin()))
 
 
 def _worth_in_clusters(weights: Floats, most: Floats) -> Floats:
@@ -93,9 +88,11 @@ def _worth_in_clusters(weights: Floats, most: Floats) -> Floats:
     return found.reshape(most.shape)
 
 
-def rates_of(passes: Passes, names: Sequence[str], bins: int = BINS) -> dict[str, Rates]:
+def rates_of(passes: Passes, names: Sequence[str], bins: int) -> dict[str, Rates]:
     """Plain rates: the weights that allow for `given` columns would make the classes even."""
-    passes = Passes(replace(passes.task, roles=replace(passes.task.roles, given=())), passes.sample)
+    passes = Passes(
+        replace(passes.problem, roles=replace(passes.problem.roles, given=())), passes.sample
+    )
     found: dict[str, Rates] = {}
     for counted in passes.counted(names, partial(round_layout, passes, bins=bins)):
         for part, counts in counted:
@@ -106,7 +103,7 @@ def rates_of(passes: Passes, names: Sequence[str], bins: int = BINS) -> dict[str
 def _rates_in(
     passes: Passes, part: Part, counted: Histograms | LevelCounts
 ) -> Iterator[tuple[str, Rates]]:
-    design, schema = passes.design, passes.task.source.schema
+    design, schema = passes.design, passes.problem.source.schema
     copies = float(design.copies.max())
     if isinstance(part, Layout):
         for at, name in enumerate(part.names):
@@ -123,9 +120,9 @@ def _rates_in(
     yield part, Rates.of(design.counts(tallies[None]), bins, copies, ordered=False)
 
 
-def rate_table(task: Task, bins: int) -> pl.DataFrame:
-    passes = Passes.of(task)
-    labels, found = passes.sample.classes.labels, rates_of(passes, task.features, bins)
+def rate_table(problem: Problem, bins: int) -> pl.DataFrame:
+    passes = Passes.of(problem)
+    labels, found = passes.sample.classes.labels, rates_of(passes, problem.features, bins)
     if not found:
         return pl.DataFrame(schema=rate_schema(labels.dtype))
     each = list(found.values())

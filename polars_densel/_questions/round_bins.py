@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats
+from polars_densel._arrays import LARGEST, Floats, without_negative_zero
 from polars_densel._columns.numbers import are_plain, as_floats, origin_of
-from polars_densel._columns.value_labels import TICKS_A_SECOND, value_labels
+from polars_densel._columns.value_labels import ticks_a_second, value_labels
 from polars_densel._columns.value_weights import even_parts
 from polars_densel._density.cuts import point_values
 from polars_densel._density.histograms import Layout
@@ -23,7 +23,6 @@ _SMALLEST = 1 / 3
 """Of an even bin. What a heavy value leaves is not cut into crumbs."""
 _SECONDS = (86_400, 3600, 60, 1)
 _DIGITS = 12
-_LARGEST = np.finfo(float).max
 
 
 class Bin(NamedTuple):
@@ -53,7 +52,7 @@ def round_layout(passes: Passes, schema: Schema, bins: int) -> Layout:
 def _cuts(values: Floats, weights: Floats, bins: int, dtype: pl.DataType) -> Floats:
     """Bins are closed on the right. A value that has one to itself is cut off on both sides."""
     finite = np.isfinite(values)
-    distinct, places = np.unique(values[finite] + 0.0, return_inverse=True)
+    distinct, places = np.unique(without_negative_zero(values[finite]), return_inverse=True)
     starts, fills = even_parts(np.bincount(places, weights[finite]), bins, _SMALLEST / bins)
     ends, running = np.append(starts[1:], len(distinct)), np.cumsum(fills)
     lone = distinct[starts[ends - starts == 1]] if len(distinct) else distinct
@@ -64,7 +63,7 @@ def _cuts(values: Floats, weights: Floats, bins: int, dtype: pl.DataType) -> Flo
             first = min(running.searchsorted(border - _LEEWAY), start - 1)
             after = np.clip(running.searchsorted(border + _LEEWAY), start, len(distinct) - 1)
             edges.append(_roundest(distinct[first], distinct[start - 1], distinct[after], dtype))
-    return np.unique([-_LARGEST, *lone, *np.nextafter(edges, np.inf), np.inf])
+    return np.unique([-LARGEST, *lone, *np.nextafter(edges, np.inf), np.inf])
 
 
 def _roundest(low: float, best: float, high: float, dtype: pl.DataType) -> float:
@@ -75,7 +74,7 @@ def _roundest(low: float, best: float, high: float, dtype: pl.DataType) -> float
 def _roundings(value: float, dtype: pl.DataType) -> Iterator[float]:
     if isinstance(dtype, pl.Datetime | pl.Duration | pl.Time):
         for seconds in _SECONDS:
-            step = seconds * TICKS_A_SECOND[getattr(dtype, "time_unit", "ns")]
+            step = seconds * ticks_a_second(dtype)
             yield round(value / step) * step
     elif dtype.is_numeric():
         for digits in range(1, 16):
@@ -102,6 +101,10 @@ def bins_of(layout: Layout, at: int, dtype: pl.DataType) -> list[Bin]:
             first, last = np.ceil(cuts[cell - 1]), np.ceil(cuts[cell]) - 1
             ends = value_labels(np.unique([first, last]), layout.origins[at], dtype, _DIGITS)
             own = own._replace(phrase=" to ".join(ends))
+        if isinstance(dtype, pl.Date | pl.Datetime | pl.Time):
+            own = own._replace(
+                phrase=own.phrase.replace("above", "after").replace("below", "before")
+            )
         found.append(own)
     return [*found, Bin("inf", "inf")]
 

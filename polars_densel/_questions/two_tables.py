@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polars_densel._columns.conform import conversion, tag_of
+from polars_densel._columns.conform import conformed, conversion, tag_of
 from polars_densel._columns.kinds import is_scalar, is_text
 from polars_densel._engine.frames import Schema, column, only, unused_name
 from polars_densel._engine.source import Batch, Chunks, Source, Summary, Transform
@@ -39,14 +39,14 @@ class TwoTables(Source):
         self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
     ) -> Summary:
         def of_one(source: Source, side: str) -> Summary:
-            def conformed(batch: Batch) -> Summary:
+            def of_batch(batch: Batch) -> Summary:
                 if not batch.rows.height:
                     which = "old" if source is self.old else "new"
                     raise DataError(f"The {which} table has no rows. Check any filter on it.")
                 return summarise(batch._replace(rows=self._conformed(batch.rows, names, side)))
 
             own = [name for name in names if name in source.schema]
-            return source.reduce(own or list(source.schema)[:1], conformed, last=last)
+            return source.reduce(own or list(source.schema)[:1], of_batch, last=last)
 
         return of_one(self.old, "before").merge(of_one(self.new, "after"))
 
@@ -94,7 +94,7 @@ def _common_type(name: str, old: pl.DataType, new: pl.DataType) -> pl.DataType:
 def _converted(values: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
     try:
         reading = conversion(name, tag_of(dtype), values.dtype)
-        return (reading.convert(values) if reading else values).cast(dtype)
+        return (conformed(values, reading)).cast(dtype)
     except DenselError as error:
         raise DataError(
             f"Column {name!r} has type {dtype} in one table, and in the other is text that cannot "

@@ -69,6 +69,7 @@ def _lazily(frame: pl.LazyFrame, outputs: list[str | Output]) -> pl.LazyFrame:
         if others:
             name, dtype = unused_name("bundle", taken), pl.Struct(output.dtypes)
             bundles.append(name)
+            taken.add(name)
         inputs = [named(name) for name in output.inputs]
         if output.native:
             (made,) = output.compute(inputs)

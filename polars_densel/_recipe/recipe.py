@@ -120,6 +120,10 @@ class Recipe:
             needs.insert(0, step.needs(needs[0]))
         return needs
 
+    def inputs(self, wanted: Collection[str]) -> list[str]:
+        """The columns of the raw data that lie behind these of the output."""
+        return sorted(self.needs(wanted)[0] or ())
+
     def transform(self, frame: Frame, wanted: Collection[str] | None = None) -> Frame:
         """Apply the steps. A column that a later step drops is neither required nor read."""
         optional = self._passing() if wanted is None else ()

@@ -13,22 +13,24 @@ from polars_densel._clean.findings import examine
 from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import resolve
 from polars_densel._columns.roles import Roles
-from polars_densel._density.area import FALSE_DISCOVERIES
+from polars_densel._density.area import within_chance
+from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema, unused_name
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion, confusion_of
 from polars_densel._model.model import Model, Prediction, check_model
 from polars_densel._questions.audit import audit_table
+from polars_densel._questions.effects import Effect
 from polars_densel._questions.rates import BINS, Rates, rates_of
-from polars_densel._report.effects import Effect
 from polars_densel._select.ranking import Ranking
 from polars_densel._select.request import Request
 from polars_densel._select.step import Select
 from polars_densel.exceptions import OptionError, silenced
 
 _MOST_EXPLAINED = 12
+_TELLING_DIGITS = 2
+"""Of an importance. Between columns that differ by less, their own scores decide."""
 _ROWS_IN_A_BIN, _FEWEST_BINS = 20, 3
 
 
@@ -51,21 +53,21 @@ class Findings:
         step, roles, used = request.step, request.roles(source.schema), []
         if model is not None:
             roles = roles.within(_roles_of(model, roles, source.schema)).resolved(source.schema)
-            used = sorted(model.recipe.needs(model.features)[0] or ())
+            used = model.recipe.inputs(model.features)
         found, _ = examine(source, Clean().conventions)
         # The model's columns are read like any others, but are not dropped.
         present = tuple(name for name in used if name in source.schema)
         cleaning = Clean().decide(source, found, replace(roles, given=(*roles.given, *present)))
         with silenced():  # every column, as the model may use one that the options leave out
             leaks = audit_table(
-                Task.of(source, replace(roles, given=(), keep=()), None, "robust"), found
+                Problem.of(source, replace(roles, given=(), keep=()), None, "robust"), found
             )
         if step.columns is not None:  # they may name a column that cleaning has dropped
             wanted = resolve(source.schema, step.columns, "columns")
             step = replace(step, columns=cs.by_name(wanted, require_all=False))
-        task = step.task_for(source.then(cleaning), roles)
-        scores = Scores.of(task)
-        ranked = step.rank(task, scores)
+        problem = step.problem(source.then(cleaning), roles)
+        scores = Scores.of(problem)
+        ranked = step.rank(problem, scores)
         ranked = ranked._replace(table=ranked.table.drop_nulls("score"))
         explained = _foremost(ranked.table, model, used).filter(
             ~pl.col("feature").is_in(leaks["column"].implode())
@@ -73,7 +75,7 @@ class Findings:
         bins = int(np.clip(scores.classes.counts.sum() // _ROWS_IN_A_BIN, _FEWEST_BINS, BINS))
         with silenced():
             rates = rates_of(scores.passes, explained["feature"].to_list(), bins)
-        dropped = cleaning.dropped | task.left_out
+        dropped = cleaning.dropped | problem.left_out
         return cls(step, scores, dropped, ranked, leaks, used, explained, rates)
 
     @property
@@ -81,11 +83,12 @@ class Findings:
         return self.ranked.table
 
     @property
-    def effects(self) -> list[Effect]:
-        """Of the explained columns that are beyond chance on their own."""
-        real = self.explained.filter(pl.col("q_value").fill_null(0) <= FALSE_DISCOVERIES)
-        found = (Effect.of(name, self.rates[name], self.scores.classes) for name in real["feature"])
-        return [effect for effect in found if effect is not None]
+    def effects(self) -> dict[str, Effect | None]:
+        """Of each explained column; None if it shows nothing clear on its own."""
+        return {
+            name: None if within_chance(q) else Effect.of(self.rates[name], self.scores.classes)
+            for name, q in self.explained["feature", "q_value"].iter_rows()
+        }
 
     @property
     def dropped_by_reason(self) -> dict[str, list[str]]:
@@ -114,11 +117,11 @@ def _foremost(ranking: pl.DataFrame, model: Model | None, used: list[str]) -> pl
     """The selected columns; or the model's, by the importance that holds up between folds."""
     if model is None:
         return ranking.filter("selected")
-    sure = (pl.col("importance") - pl.col("sd").fill_null(0)).clip(0).alias("sure")
-    own = ranking.filter(pl.col("feature").is_in(used)).join(
-        model.importances.select("feature", sure), "feature", "left", maintain_order="left"
-    )
-    return own.sort(pl.col("sure").fill_null(0), descending=True, maintain_order=True)
+    importance = pl.col("importance").fill_null(0)
+    sure = (importance - pl.col("sd").fill_null(0)).clip(0)
+    own = ranking.filter(pl.col("feature").is_in(used))
+    own = own.join(model.importances, "feature", "left", maintain_order="left")
+    return own.sort(sure, importance.round(_TELLING_DIGITS), descending=True, maintain_order=True)
 
 
 def confusion_on(source: Source, model: Model, roles: Roles) -> Confusion:

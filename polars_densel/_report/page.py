@@ -13,7 +13,6 @@ from polars_densel._columns.wording import percent
 from polars_densel._density.pairs import Pairs, hardest_pairs
 from polars_densel._engine.source import LocalSource
 from polars_densel._model.model import Model
-from polars_densel._questions.rates import notable_class
 from polars_densel._report.findings import Findings, confusion_on
 from polars_densel._select.request import Request
 from polars_densel.plot._class_grids import COLUMNS, PAIRS, confusion_chart, pair_chart
@@ -46,16 +45,16 @@ def write_report(request: Request[Any], path: Path, model: Model | None) -> Path
         charts, left_out = charts | _explanations(findings, panels), panels.left_out
     on_frame = None
     if model is not None:
-        on_frame = confusion_on(source, model, scores.task.roles)
+        on_frame = confusion_on(source, model, scores.problem.roles)
         charts["validation"] = confusion_chart(model.validation)
         charts["on_frame"] = confusion_chart(on_frame)
         if model._cutoffs is not None:
             charts["cutoffs"] = cutoff_chart(model._cutoffs[1])
     page = _template().render(
-        target=scores.task.target,
+        target=scores.problem.target,
         columns=len(source.schema),
         findings=findings,
-        notable=notable_class(scores.classes),
+        notable=scores.classes.notable,
         pairs=pairs,
         left_out=left_out,
         model=model,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import Task
 from polars_densel._engine.frames import Schema
 from polars_densel._select.threshold import ThresholdRule, score_table
 
@@ -33,10 +33,10 @@ def ranking_schema(labels: pl.DataType, *, joint: bool) -> Schema:
 
 def rank_by_threshold(scores: Scores, rule: ThresholdRule) -> Ranking:
     table, threshold = rule.apply(scores)
-    return Ranking(_with_left_out(table, scores.task), threshold)
+    return Ranking(_with_left_out(table, scores.problem), threshold)
 
 
-def rank_jointly(task: Task, choices: pl.DataFrame, scores: Scores | None) -> Ranking:
+def rank_jointly(problem: Problem, choices: pl.DataFrame, scores: Scores | None) -> Ranking:
     """The chosen columns in order, and then the rest by their own scores, if those are known."""
     measures = ["score", "ratio", "p_value", "q_value"]
     if scores is None:
@@ -48,15 +48,15 @@ def rank_jointly(task: Task, choices: pl.DataFrame, scores: Scores | None) -> Ra
     table = table.sort("order", -pl.col("score").round(6), "p_value", "feature", nulls_last=True)
     idle = table.filter(~pl.col("helps"))["feature"].to_list()
     table = table.select(list(ranking_schema(table["class"].dtype, joint=True)))
-    return Ranking(_with_left_out(table, task), None, idle)
+    return Ranking(_with_left_out(table, problem), None, idle)
 
 
-def _with_left_out(table: pl.DataFrame, task: Task) -> pl.DataFrame:
-    if not task.left_out:
+def _with_left_out(table: pl.DataFrame, problem: Problem) -> pl.DataFrame:
+    if not problem.left_out:
         return table
     rows = {
-        "feature": list(task.left_out),
+        "feature": list(problem.left_out),
         "selected": False,
-        "reason": list(task.left_out.values()),
+        "reason": list(problem.left_out.values()),
     }
     return pl.concat([table, pl.DataFrame(rows)], how="diagonal")

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import Weights, attach_weights, made_from
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
 from polars_densel._engine.frames import Frame, Schema
 from polars_densel._engine.source import Source
 from polars_densel._select.step import Select
@@ -36,8 +36,10 @@ class Request(Generic[Frame]):
     def roles(self, schema: Schema) -> Roles:
         return self.step.roles.within(self.call).resolved(schema)
 
-    def task(self, source: Source) -> Task:
-        return self.step.task_for(source, self.roles(source.schema))
+    def problem(self, source: Source) -> Problem:
+        return self.step.problem(source, self.roles(source.schema))
 
     def label_type(self, schema: Schema) -> pl.DataType:
-        return schema[self.roles(schema).context[0]]
+        target = self.roles(schema).target
+        assert target is not None
+        return schema[target]

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Bools, Ints
+from polars_densel._arrays import TIE_DIGITS, Bools, Ints
 from polars_densel._columns.levels import factorize
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import Sample, draw_sample
 from polars_densel._density.buckets import stretches_of
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
 from polars_densel._engine.frames import Schema, column
 from polars_densel._engine.hashing import value_hashes
 from polars_densel._engine.lottery import cutoffs, draw_tickets
@@ -32,9 +32,9 @@ _SAMPLE_ROWS = 200_000
 _FEW_GROUPS = 10
 
 
-def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.DataFrame:
-    task, sample, _ = task.sampled(partial(_draw, seed=seed))
-    roles = task.roles
+def stability_table(problem: Problem, step: Select, resamples: int, seed: int) -> pl.DataFrame:
+    problem, sample, _ = problem.sampled(partial(_draw, seed=seed))
+    roles = problem.roles
     rows = sample.rows[np.concatenate(sample.by_class())]
     if roles.groups is not None:
         levels, codes = factorize(column(rows, roles.groups))
@@ -46,24 +46,24 @@ def stability_table(task: Task, step: Select, resamples: int, seed: int) -> pl.D
         subsets = _all_but_one(stretches.numbers(rows), names, f"Time {roles.time!r}")
     else:
         subsets = _halves(rows, sample.classes.codes(rows), resamples, seed)
-    task = replace(task, roles=_roles_in_subsets(roles, rows))
+    problem = replace(problem, roles=_roles_in_subsets(roles, rows))
     rankings = [
-        _rank(step, task, rows.filter(pl.Series(subset)), which)
+        _rank(step, problem, rows.filter(pl.Series(subset)), which)
         for which, subset in progress(subsets, "Resampling")
     ]
     return _summary(rankings)
 
 
-def _draw(task: Task, seed: int) -> tuple[Sample, None]:
-    numbers = [task.bands.numbers] if task.bands and task.bands.numbers else []
-    names, keys = [*task.features, *numbers], task.features
+def _draw(problem: Problem, seed: int) -> tuple[Sample, None]:
+    numbers = [problem.bands.numbers] if problem.bands and problem.bands.numbers else []
+    names, keys = [*problem.features, *numbers], problem.features
     return draw_sample(
-        task.source, names, task.roles, _SAMPLE_ROWS, key_columns=keys, seed=seed
+        problem.source, names, problem.roles, _SAMPLE_ROWS, key_columns=keys, seed=seed
     ), None
 
 
-def _rank(step: Select, task: Task, rows: pl.DataFrame, which: str) -> pl.DataFrame:
-    part = replace(task, source=LocalSource(rows), left_out={})
+def _rank(step: Select, problem: Problem, rows: pl.DataFrame, which: str) -> pl.DataFrame:
+    part = replace(problem, source=LocalSource(rows), left_out={})
     try:
         with silenced():
             return step.rank(part).table
@@ -100,7 +100,7 @@ def _summary(rankings: list[pl.DataFrame]) -> pl.DataFrame:
             score_min=score.min(),
             score_max=score.max(),
         )
-        .sort(-pl.col("frequency"), -pl.col("score_mean").round(9), "feature")
+        .sort(-pl.col("frequency"), -pl.col("score_mean").round(TIE_DIGITS), "feature")
     )
 
 

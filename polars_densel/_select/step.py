@@ -9,14 +9,15 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 import polars as pl
 
+from polars_densel._arrays import TIE_DIGITS
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_choice, check_count_or_rule, check_number
 from polars_densel._columns.roles import Roles, TargetKind, check_task
 from polars_densel._columns.weights import ATTACHED
 from polars_densel._columns.wording import listed
-from polars_densel._density.area import FALSE_DISCOVERIES
+from polars_densel._density.area import within_chance
+from polars_densel._density.problem import DENSITIES, Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import DENSITIES, Task
 from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Source
 from polars_densel._recipe.step import FittedStep, Lacking, Step, tags
@@ -151,38 +152,40 @@ class Select(Step):
             return ThresholdRule(self.threshold, self.focus)
         return ThresholdRule(self.threshold, dict.fromkeys(self.focus or (), FOCUS_THRESHOLD))
 
-    def task_for(self, source: Source, roles: Roles) -> Task:
-        return Task.of(source, roles, self.columns, self.density)
+    def problem(self, source: Source, roles: Roles) -> Problem:
+        return Problem.of(source, roles, self.columns, self.density)
 
-    def rank(self, task: Task, scores: Scores | None = None) -> Ranking:
-        """The ranking, from the task's scores if they are known already."""
-        scores = scores or Scores.of(task)
+    def rank(self, problem: Problem, scores: Scores | None = None) -> Ranking:
+        """The ranking, from the problem's scores if they are known already."""
+        scores = scores or Scores.of(problem)
         if self.k is None:
             return rank_by_threshold(scores, self.rule)
         with silenced():  # scoring has said the same
-            choices = choose_together(scores.task, self.k, list(self.rule.focus))
-        return rank_jointly(task, choices, scores)
+            choices = choose_together(scores.problem, self.k, list(self.rule.focus))
+        return rank_jointly(problem, choices, scores)
 
     def fit(self, source: Source, roles: Roles) -> FittedSelect:
-        task = self.task_for(source, roles)
+        problem = self.problem(source, roles)
         if self.k is None:
-            return self.fitted(task, self.rank(task))
+            return self.fitted(problem, self.rank(problem))
         # The columns' own scores would cost two passes, and decide nothing.
-        choices = choose_together(task, self.k, list(self.rule.focus))
-        ranking = rank_jointly(task, choices, None)
+        choices = choose_together(problem, self.k, list(self.rule.focus))
+        ranking = rank_jointly(problem, choices, None)
         if ranking.idle:
             warn(
                 f"k={self.k} is more than helps: no more than chance is added by "
                 f'{listed(ranking.idle)}. Pass a smaller k=, or k="auto".',
                 SurplusWarning,
             )
-        return self.fitted(task, ranking)
+        return self.fitted(problem, ranking)
 
-    def fitted(self, task: Task, ranking: Ranking) -> FittedSelect:
+    def fitted(self, problem: Problem, ranking: Ranking) -> FittedSelect:
         if not ranking.table["selected"].any():
             warn(self._nothing_selected(ranking.table))
-        temporary = {ATTACHED}.difference(task.roles.keep)
-        return FittedSelect.of(task.source.schema, ranking.table, task.roles.spared - temporary)
+        temporary = {ATTACHED}.difference(problem.roles.keep)
+        return FittedSelect.of(
+            problem.source.schema, ranking.table, problem.roles.spared - temporary
+        )
 
     def _nothing_selected(self, ranking: pl.DataFrame) -> str:
         if self.k == "auto" and ranking.height:
@@ -190,9 +193,7 @@ class Select(Step):
         if ranking["score"].is_null().all():
             return "No column was selected, as there is none that can be scored."
         best = ranking.row(0, named=True)
-        remedy = (
-            "Pass" if (best["q_value"] or 0) > FALSE_DISCOVERIES else "Lower threshold=, or pass"
-        )
+        remedy = "Pass" if within_chance(best["q_value"]) else "Lower threshold=, or pass"
         return (
             f"No column passes the threshold. The best score is {best['score']:.3f}, for "
             f"{best['feature']!r}: {best['reason']}. {remedy} k= to get the best columns "
@@ -225,7 +226,9 @@ class FittedSelect(FittedStep):
     def of(cls, schema: Schema, ranking: pl.DataFrame, spared: Collection[str]) -> FittedSelect:
         selected = ranking.filter("selected")["feature"].to_list()
         measure = "gain" if "gain" in ranking.columns else "score"
-        scores = dict(ranking.select("feature", pl.col(measure).round(9)).drop_nulls().iter_rows())
+        scores = dict(
+            ranking.select("feature", pl.col(measure).round(TIE_DIGITS)).drop_nulls().iter_rows()
+        )
         reasons = dict(ranking.select("feature", "reason").iter_rows())
         for name in schema:
             reasons.setdefault(name, "passed through" if name in spared else "not a candidate")

@@ -44,7 +44,7 @@ class ThresholdRule:
         order = table.with_row_index().sort(best_first)["index"].to_numpy()
         score, real, threshold = table["score"].to_numpy(), scores.beyond_chance, self.nominal
         passes = real & (score > threshold)
-        if self.threshold == "auto" and scores.task.density != "r":
+        if self.threshold == "auto" and scores.problem.density != "r":
             best = order[(real & (score > 0))[order]][:_WANTED_COLUMNS]
             passes[best] = True
             threshold = float(score[best].min(initial=threshold))
@@ -68,10 +68,10 @@ class ThresholdRule:
 
 
 def score_table(scores: Scores) -> pl.DataFrame:
-    """Each feature's score and best pair, in the task's order."""
+    """Each feature's score and best pair, in the problem's order."""
     best, labels = scores.best_class, scores.classes.labels
     columns = {
-        "feature": pl.Series(list(scores.task.features), dtype=pl.String),
+        "feature": pl.Series(list(scores.problem.features), dtype=pl.String),
         "score": scores.of_class(scores.score, best),
         "ratio": scores.of_class(scores.ratio, best),
         "p_value": scores.p_value,

@@ -73,7 +73,7 @@ def pair_chart(pairs: Pairs, scores: Scores) -> alt.LayerChart:
     axes = _top_axis(names, width), named_axis(["(best of all columns)", *map(brief, features)])
     title = heading(
         "Which column separates which classes",
-        f"{counted(len(features), len(scores.task.features), 'column')} and "
+        f"{counted(len(features), len(scores.problem.features), 'column')} and "
         f"{counted(best.height, every.height, 'pair')} of classes, the hardest pair first.",
         "A number marks a ratio above the threshold; a ? marks one that chance could explain.",
     )

@@ -54,14 +54,13 @@ class DensityPanels:
     def left_out(self) -> list[str]:
         """For a subtitle."""
         classes = len(self.scores.classes)
-        return [
-            f"Of {classes:,} classes, each panel draws only the pair that it separates best."
-        ] * (classes > MOST_CLASSES)
+        note = f"Of {classes:,} classes, each panel draws only the pair that it separates best."
+        return [note] if classes > MOST_CLASSES else []
 
     def charts(self, width: int = WIDTH) -> dict[str, tuple[alt.HConcatChart, str]]:
         """Each column's panel, and a note of its ratio."""
         scores = self.scores
-        real = dict(zip(scores.task.features, scores.beyond_chance, strict=True))
+        real = dict(zip(scores.problem.features, scores.beyond_chance, strict=True))
 
         def draw(name: str, detail: Detail) -> tuple[Panel, str]:
             pair, doubt = self.pairs[name], "" if real[name] else " (within chance)"
@@ -77,7 +76,7 @@ class DensityPanels:
         pair, passes = self.pairs[name], self.scores.passes
         own = sorted(pair) if len(self.scores.classes) > MOST_CLASSES else self.drawn.tolist()
         steps = detail.steps() if isinstance(detail, Quantity) else None
-        shape, dtype = _of_classes(steps or detail.shape(), own), passes.task.source.schema[name]
+        shape, dtype = _of_classes(steps or detail.shape(), own), passes.problem.source.schema[name]
         values: list[Floats] = [np.empty(0)] * len(own)
         if not is_text(dtype):
             sampled = column(passes.sample.rows, name)
@@ -116,7 +115,7 @@ def _of_classes(shape: Shape, codes: list[int]) -> Shape:
     return shape._replace(density=np.empty((0, 0)), mass=mass, point_mass=points)
 
 
-def density_chart(scores: Scores, choices: pl.DataFrame, wrap: int = 3) -> alt.ConcatChart:
+def density_chart(scores: Scores, choices: pl.DataFrame, wrap: int) -> alt.ConcatChart:
     panels = DensityPanels.of(scores, choices)
-    note = f"{counted(choices.height, len(scores.task.features), 'column')}. {GREY}"
+    note = f"{counted(choices.height, len(scores.problem.features), 'column')}. {GREY}"
     return panels.grid(wrap, heading("How each class is spread", note, *panels.left_out))

@@ -101,7 +101,7 @@ def _coloured(levels: pl.DataFrame) -> tuple[alt.Chart, alt.Fill]:
     weights = levels.group_by("column", maintain_order=True).agg(pl.sum("weight"))
     names = weights.sort("weight", descending=True, maintain_order=True)["column"].to_list()
     named = names[: len(COLUMN_COLOURS)]
-    keys = [*map(brief, named), *["other columns"] * (len(names) > len(named))]
+    keys = [*map(brief, named), "other columns"][: len(names)]
     place = pl.col("column").replace_strict(named, range(len(named)), default=len(named))
     rows = levels.with_columns(column=place).sort("column", descending=True, maintain_order=True)
     colours = [*COLUMN_COLOURS[: len(named)], MUTED][: len(keys)]

@@ -7,7 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from polars_densel._columns.classes import Classes
-from polars_densel._density.area import FALSE_DISCOVERIES
+from polars_densel._density.area import within_chance
 from polars_densel._select.ranking import Ranking
 from polars_densel._select.step import Select
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
@@ -92,14 +92,14 @@ def ranking_chart(
 
 def _remark(classes: Classes, step: Select, first: object, second: object, q: float | None) -> str:
     """It explains a bar that passes the line and is not selected."""
-    if step.k is None and (q or 0) > FALSE_DISCOVERIES:
+    if step.k is None and within_chance(q):
         return "within chance"
     if len(classes) == 2 or classes.bands or first is None:
         return ""
     return versus(first, second)
 
 
-def stability_chart(stability: pl.DataFrame, step: Select, top: int = ROWS) -> alt.HConcatChart:
+def stability_chart(stability: pl.DataFrame, step: Select, top: int) -> alt.HConcatChart:
     rows, y = _numbered(stability.head(top))
     tips = [alt.Tooltip("frequency:Q", format=".0%"), alt.Tooltip("score_mean:Q", format=".3f")]
     base = chart_of(rows).encode(tooltip=["feature:N", *tips])

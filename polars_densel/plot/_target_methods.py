@@ -13,8 +13,8 @@ from polars_densel._columns.options import check_count, check_seed, check_two
 from polars_densel._columns.roles import TargetKind
 from polars_densel._columns.weights import Weights
 from polars_densel._density.pairs import hardest_pairs, rank_for_pair
+from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
-from polars_densel._density.task import Task
 from polars_densel._engine.source import LocalSource
 from polars_densel._questions.rates import BINS, MAX_BINS, rates_of
 from polars_densel._select.request import Request
@@ -111,7 +111,7 @@ class TargetPlots:
         check_count("wrap", wrap, 1)
         if top is not None:
             check_count("top", top, 1)
-        step, work = self._task(
+        step, problem = self._problem(
             target,
             weights,
             threshold=threshold,
@@ -126,10 +126,10 @@ class TargetPlots:
             given=given,
             task=task,
         )
-        top = top or (PANELS if columns is None else len(work.features))
-        scores = Scores.of(work)
+        top = top or (PANELS if columns is None else len(problem.features))
+        scores = Scores.of(problem)
         if pair is None:
-            choices = step.rank(work, scores).table.drop_nulls("score")
+            choices = step.rank(problem, scores).table.drop_nulls("score")
         else:
             choices = rank_for_pair(scores, check_two("pair", pair))
         return density_chart(scores, choices.head(top), wrap)
@@ -218,7 +218,7 @@ class TargetPlots:
         check_count("bins", bins, 2, MAX_BINS)
         if top is not None:
             check_count("top", top, 1)
-        step, work = self._task(
+        step, problem = self._problem(
             target,
             weights,
             threshold=threshold,
@@ -233,13 +233,13 @@ class TargetPlots:
             given=given,
             task=task,
         )
-        top = top or (PANELS if columns is None else len(work.features))
-        scores = Scores.of(work)
+        top = top or (PANELS if columns is None else len(problem.features))
+        scores = Scores.of(problem)
         code = None if positive is None else scores.classes.position(positive, "positive")
-        names = step.rank(work, scores).table.drop_nulls("score")["feature"].head(top).to_list()
+        names = step.rank(problem, scores).table.drop_nulls("score")["feature"].head(top).to_list()
         with silenced():
             rates = rates_of(scores.passes, names, bins)
-        return rate_chart(rates, scores.classes, code, len(work.features), wrap)
+        return rate_chart(rates, scores.classes, code, len(problem.features), wrap)
 
     def ranking(
         self,
@@ -312,7 +312,7 @@ class TargetPlots:
         >>> chart.save("ranking.svg")
         """
         check_count("top", top, 1)
-        step, work = self._task(
+        step, problem = self._problem(
             target,
             weights,
             threshold=threshold,
@@ -327,8 +327,8 @@ class TargetPlots:
             given=given,
             task=task,
         )
-        scores = Scores.of(work)
-        return ranking_chart(step.rank(work, scores), step, scores.classes, top)
+        scores = Scores.of(problem)
+        return ranking_chart(step.rank(problem, scores), step, scores.classes, top)
 
     def pairs(
         self,
@@ -405,7 +405,7 @@ class TargetPlots:
         """
         check_count("top", top, 1)
         check_count("max_pairs", max_pairs, 1)
-        step, work = self._task(
+        step, problem = self._problem(
             target,
             weights,
             threshold=threshold,
@@ -420,8 +420,8 @@ class TargetPlots:
             given=given,
             task=task,
         )
-        scores = Scores.of(work)
-        ranking = step.rank(work, scores)
+        scores = Scores.of(problem)
+        ranking = step.rank(problem, scores)
         features = ranking.table.drop_nulls("score")["feature"].head(top).to_list()
         return pair_chart(hardest_pairs(scores, step.rule.nominal, features, max_pairs), scores)
 
@@ -503,7 +503,7 @@ class TargetPlots:
         check_count("top", top, 1)
         check_count("resamples", resamples, 2)
         check_seed(seed)
-        step, work = self._task(
+        step, problem = self._problem(
             target,
             weights,
             threshold=threshold,
@@ -518,16 +518,16 @@ class TargetPlots:
             given=given,
             task=task,
         )
-        table = stability_table(work, step, resamples, seed)
+        table = stability_table(problem, step, resamples, seed)
         return stability_chart(table.drop_nulls("score_mean"), step, top)
 
-    def _task(self, target: str, weights: Weights, **options: Any) -> tuple[Select, Task]:
+    def _problem(self, target: str, weights: Weights, **options: Any) -> tuple[Select, Problem]:
         frame: Any = self._frame
         request = Request.of(frame, target, weights, **options)
-        step, task = request.step, request.task(LocalSource(request.frame))
-        if not task.features:
+        step, problem = request.step, request.problem(LocalSource(request.frame))
+        if not problem.features:
             raise ColumnError(
                 f"There is no column to compare the classes of {target!r} on. Check columns= and "
                 "keep=; rank() tells why a column cannot be scored."
             )
-        return step, task
+        return step, problem

@@ -12,13 +12,15 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from polars_densel._columns.wording import MISSING
+
 _LONGEST_LABEL = 36
 
 
 def shown(value: object) -> str:
     """The value as text, in quotes if it would otherwise be invisible or look like another."""
     if value is None:
-        return "(missing)"
+        return MISSING
     text = str(value) or "(blank)"
     return text if text.isprintable() and text == text.strip() else repr(text)
 

@@ -17,7 +17,7 @@ from polars_densel._columns.parsers.amounts import (
     amount_of,
     is_currency,
 )
-from polars_densel._columns.parsers.protocol import Conventions, Doubt, Evidence
+from polars_densel._columns.parsers.protocol import Conventions, Doubt, Observations
 from polars_densel._columns.parsers.shapes import Shapes, is_marker
 from polars_densel.exceptions import DataError
 
@@ -45,19 +45,20 @@ class Numbers:
     unit: str = ""
 
     @staticmethod
-    def survey(shapes: Shapes) -> Evidence:
-        seen = Evidence()
+    def survey(shapes: Shapes) -> Observations:
+        seen = Observations()
         for example, rows in shapes.present().items():
             for sort in _sorts(example, seen):
                 seen.note(sort, example, rows)
         if seen.maxima.get("whole") == _INT64_DIGITS and not seen.rows("misfit"):
             whole = shapes.text.str.replace_all("[^0-9-]", "").replace("", None)
-            if whole.cast(pl.Int64, strict=False).null_count() > len(whole) - seen.rows("fit"):
+            narrow, wide = (whole.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Int128))
+            if narrow.null_count() > wide.null_count():
                 seen.measure("past Int64", 1)
         return seen
 
     @classmethod
-    def settle(cls, seen: Evidence, conventions: Conventions) -> Self | Doubt | None:
+    def settle(cls, seen: Observations, conventions: Conventions) -> Self | Doubt | None:
         if seen.rows("misfit"):
             return seen.stray("a number")
         if seen.rows("code"):
@@ -156,7 +157,7 @@ def _bare_digits(shapes: Shapes, amounts: list[Amount | None], notation: str) ->
     return text if decimal == "." else text.str.replace(decimal, ".", literal=True)
 
 
-def _sorts(example: str, seen: Evidence) -> list[str]:
+def _sorts(example: str, seen: Observations) -> list[str]:
     """What can be said of one value. Its sizes go into `seen`."""
     amount = amount_of(example)
     digits = amount.digits if amount else ""
@@ -184,7 +185,7 @@ def _sorts(example: str, seen: Evidence) -> list[str]:
     return sorts if is_zero else [*sorts, "short whole" if len(whole) <= 3 else "long whole"]
 
 
-def _notation(seen: Evidence, unit: str, decimal_comma: bool | None) -> str | Doubt:
+def _notation(seen: Observations, unit: str, decimal_comma: bool | None) -> str | Doubt:
     """One value that can be read in one way only settles it for the column."""
     examples = seen.examples
     if "comma" in examples and "point" in examples:
@@ -212,7 +213,7 @@ def _notation(seen: Evidence, unit: str, decimal_comma: bool | None) -> str | Do
     )
 
 
-def _type(seen: Evidence, notation: str, unit: str) -> pl.DataType | None:
+def _type(seen: Observations, notation: str, unit: str) -> pl.DataType | None:
     """The type that keeps every digit. An amount in a unit may have a fraction next month."""
     whole = seen.maxima.get(f"whole {notation}", 0)
     decimals = seen.maxima.get(f"decimals {notation}")

@@ -29,7 +29,7 @@ class Doubt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Observations:
     """What the values of a column look like to one parser. Batches merge in any order."""
 
     counts: dict[str, int] = field(default_factory=dict)
@@ -44,8 +44,8 @@ class Evidence:
     def measure(self, name: str, size: int) -> None:
         self.maxima[name] = max(size, self.maxima.get(name, 0))
 
-    def merge(self, later: Evidence) -> Evidence:
-        both = Evidence(dict(self.counts), dict(self.examples), dict(self.maxima))
+    def merge(self, later: Observations) -> Observations:
+        both = Observations(dict(self.counts), dict(self.examples), dict(self.maxima))
         for sort, example in later.examples.items():
             both.note(sort, example, later.counts[sort])
         for name, size in later.maxima.items():
@@ -66,10 +66,10 @@ class Parser(Protocol):
     """An instance is one way to read. Its `settings` are what a recipe keeps."""
 
     @staticmethod
-    def survey(shapes: Shapes) -> Evidence: ...
+    def survey(shapes: Shapes) -> Observations: ...
 
     @classmethod
-    def settle(cls, seen: Evidence, conventions: Conventions) -> Self | Doubt | None:
+    def settle(cls, seen: Observations, conventions: Conventions) -> Self | Doubt | None:
         """None if the column is not of this kind."""
 
     @classmethod

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from polars_densel._columns.parsers.protocol import Conventions, Doubt, Evidence
+from polars_densel._columns.parsers.protocol import Conventions, Doubt, Observations
 from polars_densel._columns.parsers.shapes import Shapes, is_marker
 from polars_densel._columns.parsers.time_formats import FIRST, SECOND, Format, format_of
 from polars_densel.exceptions import DataError
@@ -28,8 +28,8 @@ class Times:
     """Of a day and a month that are both numbers, before the year."""
 
     @staticmethod
-    def survey(shapes: Shapes) -> Evidence:
-        seen, present = Evidence(), shapes.present()
+    def survey(shapes: Shapes) -> Observations:
+        seen, present = Observations(), shapes.present()
         for example, rows in present.items():
             if (found := format_of(example.strip())) is None:
                 seen.note("misfit", example, rows)
@@ -46,7 +46,7 @@ class Times:
         return seen
 
     @classmethod
-    def settle(cls, seen: Evidence, conventions: Conventions) -> Self | Doubt | None:
+    def settle(cls, seen: Observations, conventions: Conventions) -> Self | Doubt | None:
         if not seen.rows("fit"):
             return None
         if seen.rows("misfit"):
@@ -60,7 +60,7 @@ class Times:
                 examples.get("not either") or examples[f"not {min(failed, key=failed.__getitem__)}"]
             )
             counts = {"fit": seen.rows("fit") - fewest, "misfit": fewest}
-            return Evidence(counts, {"misfit": wrong}).stray("a date or a time")
+            return Observations(counts, {"misfit": wrong}).stray("a date or a time")
         kinds &= set(examples)
         if len(kinds) > 1 and kinds != {"date", "naive"}:
             first, second = (examples[kind] for kind in sorted(kinds)[-2:])
@@ -157,7 +157,7 @@ def _parsed(text: pl.Series, found: Format, order: str) -> pl.Series:
     )
 
 
-def _try(seen: Evidence, text: pl.Series, found: Format, order: str) -> None:
+def _try(seen: Observations, text: pl.Series, found: Format, order: str) -> None:
     """Note the values that fail in this order. If half of a few do, the rest would add nothing."""
     few = text.gather_every(len(text) // _PROBE_ROWS + 1)
     parsed = _parsed(few, found, order)
@@ -172,18 +172,21 @@ def _try(seen: Evidence, text: pl.Series, found: Format, order: str) -> None:
         for part, values in (("day", parsed.dt.day()), ("year", parsed.dt.year() % 100)):
             numbers = values.drop_nulls().to_numpy()
             seen.measure(f"last {part}", int(numbers.max()))
-            seen.measure(f"first {part}", 100 - int(numbers.min()))
+            seen.measure(f"100 less first {part}", 100 - int(numbers.min()))  # only maxima are kept
 
 
-def _years_look_like_days(seen: Evidence) -> bool:
+def _years_look_like_days(seen: Observations) -> bool:
     """As in `24/03/25`, when the last numbers range more widely than the first."""
     sizes = seen.maxima
     if sizes.get("last year", 100) > _LAST_DAY:
         return False
-    return sizes["last year"] + sizes["first year"] > sizes["last day"] + sizes["first day"]
+    years, days = (
+        sizes[f"last {part}"] - (100 - sizes[f"100 less first {part}"]) for part in ("year", "day")
+    )
+    return years > days
 
 
-def _order(seen: Evidence, failed: dict[str, int], day_first: bool | None) -> str | Doubt:
+def _order(seen: Observations, failed: dict[str, int], day_first: bool | None) -> str | Doubt:
     """The data decides if it can. `24-03-04` could also start with its year."""
     possible = [order for order in _ORDERS if not failed[order]]
     year_first = seen.rows("any year first") or (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polars_densel._arrays import Floats, Ints
+from polars_densel._arrays import LARGEST, Floats, Ints
 from polars_densel._columns.levels import encode, factorize, unite
 from polars_densel._columns.numbers import as_floats
 from polars_densel._density.counting import BLOCK_ROWS, find_cells, plan_search, slots_for
@@ -39,7 +39,7 @@ _ODD = np.uint32(0x9E3779B1)
 def _keys(values: Floats, keys: Ints) -> None:
     """A 32-bit hash of each value, simple enough to be taken for several at once."""
     for row in range(len(values)):
-        word = np.float64(values[row] + 0.0).view(np.uint64)
+        word = np.float64(values[row] + 0.0).view(np.uint64)  # adding makes -0.0 into 0.0
         key = np.uint32(np.uint32(word ^ (word >> np.uint64(32))) * _ODD)
         keys[row] = np.uint32(np.uint32(key ^ (key >> np.uint32(15))) * _ODD)
 
@@ -114,7 +114,7 @@ class DistinctValues:
             starts = np.diff(np.rint((ranks - 0.5) * (most - 1))) > 0
             starts[np.clip([*(spikes - 1), *spikes], 0, len(starts) - 1).astype(np.intp)] = True
             inner = inner[starts]
-        return np.concatenate([[-np.finfo(float).max], inner, [np.inf]])
+        return np.concatenate([[-LARGEST], inner, [np.inf]])
 
 
 @kernel

@@ -10,7 +10,8 @@ import polars as pl
 
 from polars_densel._arrays import Floats
 from polars_densel._columns.classes import Classes
-from polars_densel._density.task import Task
+from polars_densel._columns.wording import percent
+from polars_densel._density.problem import Problem
 from polars_densel._select.greedy.losses import ClassLoss, SquaredLoss
 from polars_densel._select.greedy.search import Choice, Search
 from polars_densel._select.greedy.table import Table
@@ -29,36 +30,40 @@ _SCHEMA = {
 }
 
 
-def choose_together(task: Task, k: int | Literal["auto"], focus: Collection[Any]) -> pl.DataFrame:
-    """Each feature's place in the order, gain, pair and reason, in the task's order."""
-    table, auto = Table.of(task, by_class=bool(focus)), k == "auto"
-    most = len(task.features) if isinstance(k, str) else int(k)
-    choices = _search(table, _importance(table.classes, focus), task.roles.given_names, most, auto)
+def choose_together(
+    problem: Problem, k: int | Literal["auto"], focus: Collection[Any]
+) -> pl.DataFrame:
+    """Each feature's place in the order, gain, pair and reason, in the problem's order."""
+    table, auto = Table.of(problem, by_class=bool(focus)), k == "auto"
+    most = len(problem.features) if isinstance(k, str) else int(k)
+    choices = _search(
+        table, _importance(table.classes, focus), problem.roles.given_names, most, auto
+    )
     rows: dict[str, tuple[Any, ...]] = {}
     for order, choice in enumerate(choices, 1):
         reason = f"choice {order}: {_reason(choice, table)}"
         facts = order, choice.gain, *choice.classes, choice.above_chance, reason
         rows[table.names[choice.column]] = facts
-    for name in [] if auto else sorted(set(task.features) - set(rows))[: most - len(rows)]:
+    for name in [] if auto else sorted(set(problem.features) - set(rows))[: most - len(rows)]:
         reason = "constant or a copy; only makes up the count"
         rows[name] = (len(rows) + 1, 0.0, None, None, False, reason)
     passed_over = "adds no more than chance" if auto else f"adds less than the {len(rows)} chosen"
-    ordered = [rows.get(name, (*[None] * 5, passed_over)) for name in task.features]
+    ordered = [rows.get(name, (*[None] * 5, passed_over)) for name in problem.features]
     found = pl.DataFrame(ordered, _SCHEMA, orient="row")
     return found.with_columns(
         *(table.classes.labels.gather(found[side]).alias(side) for side in ("class", "other")),
-        feature=pl.Series(list(task.features), dtype=pl.String),
+        feature=pl.Series(list(problem.features), dtype=pl.String),
         selected=pl.col("order").is_not_null(),
     )
 
 
 def choose_additions(
-    task: Task, chosen: Sequence[str], focus: Any, rivals: Mapping[Any, float], most: int
+    problem: Problem, chosen: Sequence[str], focus: Any, rivals: Mapping[Any, float], most: int
 ) -> list[str]:
     """Columns to add to `chosen`, to tell one class from those that it is mistaken for."""
     if not most:
         return []
-    table = Table.of(task)
+    table = Table.of(problem)
     labels = table.classes.labels.to_list()
     if focus not in labels:  # all of a tiny class can be held out of a fold
         return []
@@ -66,7 +71,7 @@ def choose_additions(
     importance, at = _importance(table.classes, [focus]), labels.index(focus)
     rivalry = _RIVALRY * mistakes / max(mistakes.max(), 1)
     importance[at] = importance[:, at] = 1 + importance[at] * rivalry
-    choices = _search(table, importance, {*chosen, *task.roles.given_names}, most, False)
+    choices = _search(table, importance, {*chosen, *problem.roles.given_names}, most, False)
     return [table.names[choice.column] for choice in choices]
 
 
@@ -94,7 +99,7 @@ def _reason(choice: Choice, table: Table) -> str:
     first, second = (table.classes.names[code] for code in choice.classes)
     reason = f"helps most with {first} against {second}"
     if table.numbers is not None:
-        reason = f"explains {choice.gain:.1%} more of the target's variance"
+        reason = f"explains {percent(choice.gain)} more of the target's variance"
     if choice.partner is not None:
         return f"{reason}, together with {table.names[choice.partner]!r}"
     return reason if choice.above_chance else f"{reason}, though no more than chance could"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -165,7 +166,7 @@ class Forest:
         """By row and column, summed over the trees. Columns are repeated up to a whole vector."""
         table, scales = self.loss.table, self.scales
         bins, classes = table.bins, len(table.classes)
-        columns = np.resize(columns, -(-len(columns) // _LEAST_LANES) * _LEAST_LANES)
+        columns = np.resize(columns, math.ceil(len(columns) / _LEAST_LANES) * _LEAST_LANES)
         shared = ranks_of(bins, scales, columns, self.rows)
         rows = self.units, self.weights, self.own_weights, self.codes, self.numbers
 

@@ -88,7 +88,8 @@ class Search:
                 return
             for choice in found:
                 yield choice
-                if most := most - 1:
+                most -= 1
+                if most:
                     self._add(choice.column, max(one.gain for one in found))
 
     def _add(self, column: int, merit: float) -> None:

@@ -17,8 +17,8 @@ from polars_densel._columns.roles import Roles
 from polars_densel._columns.sample import Sample, Sampling, telling_columns
 from polars_densel._columns.weights import read_weights
 from polars_densel._density.buckets import clusterings_of
-from polars_densel._density.repeats import KEY_COLUMNS, PROBE_ROWS, are_copied, copies_by_class
-from polars_densel._density.task import Task
+from polars_densel._density.problem import Problem
+from polars_densel._density.repeats import PROBE_ROWS, are_copied, copies_by_class
 from polars_densel._engine.frames import column, only
 from polars_densel._engine.hash_kernels import position_keys
 from polars_densel._engine.hashing import row_hashes
@@ -58,21 +58,26 @@ class Table:
     """A numeric target's own values. Its classes then keep their natural shares of the weight."""
 
     @classmethod
-    def of(cls, task: Task, *, by_class: bool = False) -> Table:
+    def of(cls, problem: Problem, *, by_class: bool = False) -> Table:
         """`by_class` takes even a numeric target by its bands."""
-        names = sorted([*task.features, *task.roles.given_names])
-        task, probe, (plans, ids) = task.sampled(lambda own: _plan(own.source, names, own.roles))
-        roles, number = task.roles, None if by_class or task.bands is None else task.bands.numbers
+        names = sorted([*problem.features, *problem.roles.given_names])
+        problem, probe, (plans, ids) = problem.sampled(
+            lambda own: _plan(own.source, names, own.roles)
+        )
+        roles, number = (
+            problem.roles,
+            None if by_class or problem.bands is None else problem.bands.numbers,
+        )
         # Copies of a row are often numbered afresh.
         shared, copied = [name for name in names if name not in ids], False
         if roles.groups is None and roles.time is None and shared:
             copied = (
-                are_copied(task.source, shared, roles)
+                are_copied(problem.source, shared, roles)
                 if ids.intersection(probe.sampling.key_columns)
                 else copies_by_class(probe, shared).max() > 1
             )
         beside = roles.context if number is None else [*roles.context, number]
-        parts = _read(task.source, names, beside, plans, probe, shared if copied else [])
+        parts = _read(problem.source, names, beside, plans, probe, shared if copied else [])
         context = pl.concat(part.context for part in parts)
         bins = _joined([part.bins for part in parts])
         codes, (weights, _, counts) = probe.classes.codes(context), read_weights(context, roles)
@@ -110,7 +115,7 @@ def _plan(
 ) -> tuple[Sample, tuple[list[Ranges | Levels], set[str]]]:
     """A sample, the bins and the ID columns. Numbers that need an origin cost a second pass."""
     schema = source.schema
-    sampling = Sampling(roles, telling_columns(schema, names, KEY_COLUMNS), PROBE_ROWS, 0)
+    sampling = Sampling(roles, telling_columns(schema, names), PROBE_ROWS, 0)
     origins = dict.fromkeys(names, 0)
 
     def summarise(batch: Batch) -> Each[Any]:
@@ -154,7 +159,7 @@ def _taking_part(rows: pl.DataFrame, classes: Classes, roles: Roles) -> Bools:
     return labelled if weights is None else labelled & (weights > 0)
 
 
-class _Part(NamedTuple):
+class _BinnedBatch(NamedTuple):
     bins: Ints
     context: pl.DataFrame
     hashes: Ints
@@ -167,7 +172,7 @@ def _read(
     plans: Sequence[Ranges | Levels],
     probe: Sample,
     copied_in: list[str],
-) -> Chunks[_Part]:
+) -> Chunks[_BinnedBatch]:
     """Past the budget, large classes are thinned at random: by the rows' values, if they vary."""
     classes, roles = probe.classes, probe.sampling.roles
     dtype = np.dtype(np.uint8 if all(plan.count <= MOST_BINS for plan in plans) else np.uint16)
@@ -176,7 +181,7 @@ def _read(
     shares = np.append(probe.sampling._replace(rows=room).quota(classes.rows) / classes.rows, 0)
     by_value = not any(probe.crowded()) or bool(copied_in)
 
-    def summarise(batch: Batch) -> Chunks[_Part]:
+    def summarise(batch: Batch) -> Chunks[_BinnedBatch]:
         rows, kept = batch.rows, _taking_part(batch.rows, classes, roles)
         if shares[:-1].min() < 1:
             positions = np.arange(batch.start, batch.start + rows.height)
@@ -190,6 +195,6 @@ def _read(
             if copied_in
             else np.empty(0, np.uint64)
         )
-        return Chunks([_Part(bins, only(rows, beside), hashes)])
+        return Chunks([_BinnedBatch(bins, only(rows, beside), hashes)])
 
     return source.reduce([*names, *beside], summarise, last=True)

@@ -20,7 +20,6 @@ class Side(NamedTuple):
 
 
 class Effect(NamedTuple):
-    column: str
     code: int
     most: Side
     least: Side
@@ -30,7 +29,7 @@ class Effect(NamedTuple):
     """Whether the class grows commoner with the column; None if there is no steady trend."""
 
     @classmethod
-    def of(cls, name: str, rates: Rates, classes: Classes) -> Effect | None:
+    def of(cls, rates: Rates, classes: Classes) -> Effect | None:
         """It quotes the two ends of a steady trend, or else the bins most surely high and low."""
         code = rates.telling_class(classes)
         usable = np.flatnonzero(rates.sizeable(code))
@@ -49,7 +48,7 @@ class Effect(NamedTuple):
             if abs(steadiness) >= _STEADY and holds:
                 rises, least, most = steadiness > 0, bottom, top
         sides = [Side(rates.bins[at].phrase, float(rate[at])) for at in (most, least)]
-        return cls(name, code, sides[0], sides[1], float(rate[most] / rates.average[code]), rises)
+        return cls(code, sides[0], sides[1], float(rate[most] / rates.average[code]), rises)
 
 
 def _correlation(places: Ints, rates: Floats, rows: Floats) -> float:

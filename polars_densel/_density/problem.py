@@ -23,7 +23,7 @@ Extra = TypeVar("Extra")
 
 
 @dataclass(frozen=True)
-class Task:
+class Problem:
     source: Source
     roles: Roles
     density: str
@@ -34,7 +34,7 @@ class Task:
     """If they have replaced a numeric target in the source."""
 
     @classmethod
-    def of(cls, source: Source, roles: Roles, columns: Columns | None, density: str) -> Task:
+    def of(cls, source: Source, roles: Roles, columns: Columns | None, density: str) -> Problem:
         if roles.target is None:
             raise TargetError("Selecting columns needs a target. Pass target= with its name.")
         schema = source.schema
@@ -53,8 +53,10 @@ class Task:
         assert self.roles.target is not None
         return self.roles.target
 
-    def sampled(self, draw: Callable[[Task], tuple[Sample, Extra]]) -> tuple[Task, Sample, Extra]:
-        """Make the first pass. The task that is returned has classes, which may be bands."""
+    def sampled(
+        self, draw: Callable[[Problem], tuple[Sample, Extra]]
+    ) -> tuple[Problem, Sample, Extra]:
+        """Make the first pass. The problem that is returned has classes, which may be bands."""
 
         def first_pass() -> tuple[Classes, tuple[Sample, Extra]]:
             sample, extra = draw(self)
