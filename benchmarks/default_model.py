@@ -45,7 +45,7 @@ def as_released(folder, pairs):
 
 
 def compare(frame, seed):
-    """The split; our BER and worst gap between a mean probability and its share; LightGBM's BER."""
+    """The split; our BER, worst gap and LightGBM's BER; each mean probability less its share."""
     import peers
 
     values, labels, text = peers.arrays(frame)
@@ -55,10 +55,14 @@ def compare(frame, seed):
     model = frame[train].densel.train("target", seed=seed)
     scored = frame[test].densel.predict(model, probabilities=True)
     means = scored.select(pl.selectors.starts_with("probability_")).mean().row(0)
-    gap = np.abs(means - np.bincount(labels[test]) / len(test)).max()
+    gaps = means - np.bincount(labels[test]) / len(test)
     theirs = peers.boosted(values[train], labels[train], text, seed).predict(values[test])
-    rates = error(scored["target"], scored["predicted"]), gap, error(labels[test], theirs)
-    return (frame[train], frame[test]), rates
+    rates = (
+        error(scored["target"], scored["predicted"]),
+        np.abs(gaps).max(),
+        error(labels[test], theirs),
+    )
+    return (frame[train], frame[test]), rates, gaps
 
 
 def errors(options):
@@ -66,19 +70,31 @@ def errors(options):
 
     tables = inputs.tables_in(options.data / "field")
     tables |= {"har": inputs.har(options.data)[0], "sylva": inputs.sylva(options.data)[0]}
-    measure.print_header("Table", "BER", "0.1.0", "LightGBM", "Over the better", "Probability gap")
+    measure.print_header(
+        "Table", "BER", "0.1.0", "LightGBM", "Over the better", "Probability gap", "Bias"
+    )
     ratios = []
     for name, frame in tables.items():
+        if options.only not in (None, name):
+            continue
         seeds = range(options.seed, options.seed + options.splits)
-        pairs, rates = zip(*(compare(frame, seed) for seed in seeds), strict=True)
+        pairs, rates, gaps = zip(*(compare(frame, seed) for seed in seeds), strict=True)
         ours, gap, boosted = np.mean(rates, axis=0)
         old = np.mean(measure.in_new_process(as_released, options.released, pairs), axis=0)[0]
         # Half an error is added to both, so that a perfect score has a ratio.
         half = 0.5 / sum(test.height for _, test in pairs)
         ratios.append((ours + half) / (min(old, boosted) + half))
         cells = (f"{rate:.4f}" for rate in (ours, old, boosted))
-        measure.print_row(name, *cells, f"{ratios[-1]:.2f}", f"{gap:.3f}")
-    measure.print_row("Geometric mean", "", "", "", f"**{np.exp(np.log(ratios).mean()):.3f}**", "")
+        measure.print_row(
+            name,
+            *cells,
+            f"{ratios[-1]:.2f}",
+            f"{gap:.3f}",
+            f"{np.abs(np.mean(gaps, axis=0)).max():.3f}",
+        )
+    measure.print_row(
+        "Geometric mean", "", "", "", f"**{np.exp(np.log(ratios).mean()):.3f}**", "", ""
+    )
 
 
 def speed(options):
@@ -132,6 +148,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=["errors", "speed"])
     parser.add_argument("--released", type=lambda path: Path(path).resolve(), required=True)
     parser.add_argument("--data", type=Path, default=inputs.DEFAULT_DATA)
+    parser.add_argument("--only", help="the name of one table")
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--seed", type=int, default=100, help="of the first split")
     options = parser.parse_args()

@@ -151,7 +151,7 @@ CASES = [
     ("select(k=10)", "400,000 x 200, interactions", {"LightGBM": 10}),
     ("select(k=10)", "2,000 x 10,000, 2 classes", {"LightGBM": 5}),
     ("select(k=10)", "20,000 x 50, 1,000 classes", {"mutual_info_classif": 1}),
-    ("discretize_quantiles", "1M x 50", {"KBinsDiscretizer": 4, "bin_quantiles": 2}),
+    ("discretize_quantiles", "1M x 50", {"KBinsDiscretizer": 4, "bin_quantiles": 3}),
     ("discretize_quantiles(codes=True)", "1M x 50", {"bin_quantiles, no labels": 2}),
     *(
         ("drift", table, {"our `rank` on the same rows": 0.67})
@@ -159,7 +159,7 @@ CASES = [
     ),
     ("mca", "SYLVA binned", {"prince": 10}),
     ("mca", "500,000 x 20 text", {"prince": 10}),
-    ("ber", "10M integers", {"balanced_accuracy_score": 15}),
+    ("ber", "10M integers", {"balanced_accuracy_score": 30}),
     ("ber", "10M text", {"balanced_accuracy_score": 15}),
 ]
 

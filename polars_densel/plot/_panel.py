@@ -29,6 +29,8 @@ _TALLEST = 8
 _ROWS_FOR_A_CURVE = 20
 """Fewer values are drawn as they are, since a curve would claim a shape that they cannot show."""
 _MOST_DOTS = 60
+_HALF_A_LETTER = 3.6
+"""In pixels, of a capital."""
 _SHADE: dict[str, Any] = {"color": "#8a8f98", "opacity": 0.3}
 
 
@@ -191,7 +193,9 @@ class Panel:
 
 def _level_axis(labels: Sequence[str], width: int, note: str | None) -> alt.Axis:
     labels = [shortened(label, 20) for label in labels]
-    crowded = any(3 * len(one + next_) > width / len(labels) for one, next_ in pairwise(labels))
+    crowded = any(
+        _HALF_A_LETTER * len(one + next_) > width / len(labels) for one, next_ in pairwise(labels)
+    )
     middles = [at + 0.5 for at in range(len(labels))]
     return marked_axis(
         middles,
