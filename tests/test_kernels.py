@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 import polars_densel as dn
 from polars_densel._bins import kernels as binning
@@ -21,6 +22,7 @@ from polars_densel._engine import hash_kernels, hashing
 from polars_densel._engine.compiled import read_only
 from polars_densel._mca.co_occurrences import co_occurrences
 from polars_densel._metrics import pair_counts
+from polars_densel._model.forest_votes import forest_probabilities
 
 seeds = st.integers(0, 2**32 - 1)
 ODD_VALUES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 5e-324, 1e300, -1.7e308, 1.7e308]
@@ -234,6 +236,18 @@ def test_counting_pairs_of_labels(stray):
     assert set(found.rows()) == expected if -1 <= stray <= 62 else found is None
     counts = frame.densel.confusion("truth", "predicted").counts
     assert set(counts.filter(pl.col("count") > 0).rows()) == expected
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])
+@pytest.mark.parametrize(("classes", "gaps", "scale"), [(2, 0, 1), (4, 0.2, 1), (2, 0, 0)])
+def test_a_forests_votes(kind, classes, gaps, scale):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(5500, 4)).round(1).astype(np.float32) * scale
+    values[random.random(values.shape) < np.where(np.arange(5500) < 500, gaps, 0.1)[:, None]] = (
+        np.nan
+    )
+    forest = kind(7, random_state=0).fit(values[:500], random.integers(classes, size=500))
+    np.testing.assert_allclose(forest_probabilities(forest, values), forest.predict_proba(values))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="blocks the caches in the way that POSIX does")

@@ -27,8 +27,9 @@ from polars_densel._engine.source import LocalSource
 from polars_densel._engine.threads import in_parallel
 from polars_densel._model.calibration import Calibration
 from polars_densel._model.categories import Outcome
-from polars_densel._model.defaults import OWN_ESTIMATORS
+from polars_densel._model.defaults import OWN_ESTIMATORS, BalancedForest, ExtraForest
 from polars_densel._model.encoder import Encoder
+from polars_densel._model.forest_votes import WORTHWHILE_ROWS, forest_probabilities
 from polars_densel.exceptions import OptionError
 
 CHUNK_VALUES = 2**22
@@ -117,6 +118,10 @@ class Classifier:
         if isinstance(self.estimator, DecisionTreeClassifier):  # it has no threads of its own
             chunks = np.array_split(matrix, len(matrix) // _TREE_ROWS + 1)
             found = np.vstack(in_parallel(self.estimator.predict_proba, chunks))
+        elif (
+            type(self.estimator) in (BalancedForest, ExtraForest) and len(matrix) >= WORTHWHILE_ROWS
+        ):
+            found = forest_probabilities(self.estimator, matrix)
         elif hasattr(self.estimator, "predict_proba"):
             found = self.estimator.predict_proba(matrix)
         elif hasattr(self.estimator, "decision_function"):
