@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 from distributed import Client, LocalCluster
 from polars.testing import assert_frame_equal
+from support import unwarned
 
 import polars_densel as dn
 from polars_densel import dask
@@ -66,6 +67,13 @@ def paths(frame, tmp_path_factory):
 @pytest.mark.parametrize("steps", [STEPS, [dn.Clean(), dn.Select(k=3)]], ids=["chain", "k"])
 def test_the_recipe_is_the_same_as_in_memory(client, frame, paths, steps):
     assert dask.fit(client, paths, *steps, target="y") == frame.densel.fit(*steps, target="y")
+
+
+@pytest.mark.parametrize("k", [None, 2])
+def test_a_numeric_target(client, frame, paths, k):
+    with unwarned():
+        expected = frame.densel.fit(dn.Select(k=k), target="smooth")
+        assert dask.fit(client, paths, dn.Select(k=k), target="smooth") == expected
 
 
 def test_lazy_frames_and_hive_folders(client, frame, tmp_path):
