@@ -31,6 +31,7 @@ def hardest_pairs(scores: Scores, threshold: float, names: Sequence[str], most: 
     """With a grid of these columns by the `most` hardest pairs."""
     features, lock = sorted(scores.problem.features), Lock()
     place = {name: at for at, name in enumerate(features)}
+    real = np.array([name in scores.real for name in features])
     first, second = np.triu_indices(len(scores.classes), 1)
     best, merit, owner = np.zeros((2, len(first))), np.full(len(first), -1.0), np.zeros_like(first)
 
@@ -43,9 +44,8 @@ def hardest_pairs(scores: Scores, threshold: float, names: Sequence[str], most: 
             best[:, wins], merit[wins], owner[wins] = own[:, wins], own_merit[wins], place[name]
 
     def table(pairs: Ints, owners: Ints, values: Floats) -> pl.DataFrame:
-        real = dict(zip(scores.problem.features, scores.beyond_chance, strict=True))
         ratio, score = values
-        separates = (score > threshold) & np.array([real[name] for name in features])[owners]
+        separates = (score > threshold) & real[owners]
         columns = {
             "pair": pairs,
             "class": first[pairs],

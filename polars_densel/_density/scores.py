@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -96,6 +98,11 @@ class Scores:
     def beyond_chance(self) -> Bools:
         """The one rule: a q-value of at most 0.05, where there is one."""
         return ~(self.q_value > FALSE_DISCOVERIES)
+
+    @cached_property
+    def real(self) -> set[str]:
+        """The features that are beyond chance."""
+        return set(compress(self.problem.features, self.beyond_chance))
 
     @property
     def best_class(self) -> Ints:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,7 +72,7 @@ class Classifier:
         encoder, matrix = Encoder.fit(
             rows,
             names,
-            Outcome(classes.labels, codes, lambda: _cross_fit_parts(rows, names, roles)),
+            Outcome(classes.labels, codes, cache(lambda: _cross_fit_parts(rows, names, roles))),
             takes_nan=get_tags(template).input_tags.allow_nan,
             for_trees="max_depth" in template.get_params(),
         )

@@ -52,8 +52,7 @@ def leaks_in(problem: Problem, counters: Collection[str]) -> pl.DataFrame:
         lambda name, one: signs_of(compared(one), schema[name], is_counter=name in counters),
     )
     classes, best = scores.classes, dict(zip(problem.features, scores.score.max(1), strict=True))
-    real = {name for name, is_real in zip(signs, scores.beyond_chance, strict=True) if is_real}
-    marked = {mark.where.codes[0] for name in real if (mark := signs[name].by_value)}
+    marked = {mark.where.codes[0] for name in scores.real if (mark := signs[name].by_value)}
     runner_up = sorted(best.values())[-2] if len(best) > 1 else 2.0
     rows = []
     for name in sorted(signs, key=lambda name: (-round(best[name], 6), name)):
@@ -65,7 +64,7 @@ def leaks_in(problem: Problem, counters: Collection[str]) -> pl.DataFrame:
             own = own._replace(stretches=None)
         # An ID in text shows nothing level by level, and so is never beyond chance.
         is_id = own.stretches is not None and is_text(schema[name])
-        if (is_id or name in real) and (leak := _leak(own, classes, runner_up)):
+        if (is_id or name in scores.real) and (leak := _leak(own, classes, runner_up)):
             rows.append((name, *leak))
     return pl.DataFrame(rows, dict(AUDIT_SCHEMA), orient="row")
 

@@ -90,9 +90,8 @@ def _worth_in_clusters(weights: Floats, most: Floats) -> Floats:
 
 def rates_of(passes: Passes, names: Sequence[str], bins: int) -> dict[str, Rates]:
     """Plain rates: the weights that allow for `given` columns would make the classes even."""
-    passes = Passes(
-        replace(passes.problem, roles=replace(passes.problem.roles, given=())), passes.sample
-    )
+    if (roles := passes.problem.roles).given:
+        passes = Passes(replace(passes.problem, roles=replace(roles, given=())), passes.sample)
     found: dict[str, Rates] = {}
     for counted in passes.counted(names, partial(round_layout, passes, bins=bins)):
         for part, counts in counted:

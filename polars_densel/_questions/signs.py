@@ -18,7 +18,7 @@ from polars_densel._questions.leaks import (
     stretches,
 )
 
-MANY_CLASSES = 10
+_MANY_CLASSES = 10
 """Among so many, a mark of its own is simply how a class differs."""
 _ABSENT_SHARE = 0.4
 _MANY_TURNS = 7
@@ -47,10 +47,10 @@ class Signs(NamedTuple):
 def signs_of(detail: Category | Quantity, dtype: pl.DataType, *, is_counter: bool) -> Signs:
     weights, sizes = detail.weights, detail.block.sizes[detail.at]
     totals, filled = weights.sum(1), weights[:, :-1].sum(1)
-    where = exclusive(filled, totals, sizes, several=len(totals) < MANY_CLASSES)
+    where = exclusive(filled, totals, sizes, several=len(totals) < _MANY_CLASSES)
     return Signs(
         where and Mark("filled for one class", "filled", where),
-        _by_value(detail, dtype) if filled.any() and len(totals) < MANY_CLASSES else None,
+        _by_value(detail, dtype) if filled.any() and len(totals) < _MANY_CLASSES else None,
         _along(
             detail, sizes * filled / totals, is_counter or isinstance(dtype, pl.Date | pl.Datetime)
         ),
@@ -68,8 +68,9 @@ def _by_value(detail: Category | Quantity, dtype: pl.DataType) -> Mark | None:
         is_value[:-1] = np.isfinite(detail.points)
 
     def unless_usual(where: Exclusive | None) -> Exclusive | None:
-        is_usual = where and totals[where.codes].sum() > _USUAL_CLASS * totals.sum()
-        return None if where and is_usual and where.own_share < _MOST_OF_IT else where
+        if where is None or totals[where.codes].sum() <= _USUAL_CLASS * totals.sum():
+            return where
+        return where if where.own_share >= _MOST_OF_IT else None
 
     # The value that is the norm in most classes, however large each is.
     usual = int(shares[:, :-1].sum(0).argmax())

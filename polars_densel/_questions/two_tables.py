@@ -94,7 +94,7 @@ def _common_type(name: str, old: pl.DataType, new: pl.DataType) -> pl.DataType:
 def _converted(values: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
     try:
         reading = conversion(name, tag_of(dtype), values.dtype)
-        return (conformed(values, reading)).cast(dtype)
+        return conformed(values, reading).cast(dtype)
     except DenselError as error:
         raise DataError(
             f"Column {name!r} has type {dtype} in one table, and in the other is text that cannot "

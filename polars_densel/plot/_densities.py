@@ -60,14 +60,12 @@ class DensityPanels:
     def charts(self, width: int = WIDTH) -> dict[str, tuple[alt.HConcatChart, str]]:
         """Each column's panel, and a note of its ratio."""
         scores = self.scores
-        real = dict(zip(scores.problem.features, scores.beyond_chance, strict=True))
 
         def draw(name: str, detail: Detail) -> tuple[Panel, str]:
-            pair, doubt = self.pairs[name], "" if real[name] else " (within chance)"
+            pair, doubt = self.pairs[name], "" if name in scores.real else " (within chance)"
             names = versus(*(scores.classes.names[code] for code in pair))
-            return self._panel(
-                name, detail, width
-            ), f"ratio {detail.ratio[pair]:.2f}{doubt}: {names}"
+            note = f"ratio {detail.ratio[pair]:.2f}{doubt}: {names}"
+            return self._panel(name, detail, width), note
 
         found = scores.digests(list(self.pairs), draw)
         return {name: (panel.chart(), note) for name, (panel, note) in found.items()}

@@ -11,7 +11,7 @@ from polars_densel.plot._text import counted, heading
 def drift_chart(drift: Drift, top: int, wrap: int) -> alt.ConcatChart:
     """If none has moved, the nearest to it are drawn."""
     scores, table = drift
-    moved = int(scores.beyond_chance.sum())
+    moved = len(scores.real)
     before, after = scores.classes.labels
     choices = table.head(min(top, moved or wrap)).select(
         feature="column", other=pl.lit(after), **{"class": pl.lit(before)}
