@@ -1,5 +1,8 @@
 """The tidy tables made from the columns' details."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -40,9 +43,7 @@ def ratio_table(problem: Problem) -> pl.DataFrame:
     first, second = (labels.gather(side) for side in np.nonzero(~np.eye(len(labels), dtype=bool)))
     # Each column is a chunk of its own, and all chunks share the labels' memory.
     parts = [
-        pl.DataFrame(
-            {"class": first, "other": second, "ratio": ratio, "chance": chance}, nan_to_null=True
-        ).select(pl.lit(name, pl.String).alias("feature"), pl.all())
+        _rows_of(name, {"class": first, "other": second, "ratio": ratio, "chance": chance})
         for name, (ratio, chance) in found.items()
     ]
     return pl.concat([pl.DataFrame(schema=ratio_schema(labels.dtype)), *parts], rechunk=False)
@@ -103,12 +104,17 @@ def _density_rows(name: str, shape: Shape) -> pl.DataFrame:
     place = np.tile(np.arange(len(x)), classes)
     levels = pl.Series([None, *shape.point_levels], dtype=pl.String)
     columns = {
-        "feature": pl.repeat(name, len(place), eager=True),
-        "class": np.repeat(np.arange(classes), len(x)),
+        "class": np.repeat(np.arange(classes, dtype=np.int64), len(x)),
         "x": x[place],
         "density": np.hstack([density, points]).ravel(),
         "mass": np.hstack([mass, points]).ravel(),
         "point_mass": place >= smooth,
         "level": levels.gather(np.maximum(place - smooth + 1, 0)),
     }
-    return pl.DataFrame(columns, dict(density_schema(pl.Int64())), nan_to_null=True)
+    return _rows_of(name, columns)
+
+
+def _rows_of(name: str, columns: Mapping[str, Any]) -> pl.DataFrame:
+    """One feature's rows, with null for NaN. `pl.DataFrame` would start threads to do that."""
+    rows = pl.DataFrame([pl.Series(key, own, nan_to_null=True) for key, own in columns.items()])
+    return rows.select(pl.lit(name, pl.String).alias("feature"), pl.all())

@@ -18,9 +18,7 @@ from polars_densel._density.details import compared
 from polars_densel._density.problem import Problem
 from polars_densel._density.scores import Scores
 from polars_densel._engine.frames import Schema
-from polars_densel._questions.leaks import (
-    Exclusive,
-)
+from polars_densel._questions.leaks import Exclusive
 from polars_densel._questions.signs import Signs, signs_of
 
 AUDIT_SCHEMA: Schema = dict.fromkeys(("column", "problem", "detail"), pl.String())

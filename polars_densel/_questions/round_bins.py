@@ -15,7 +15,7 @@ from polars_densel._columns.value_weights import even_parts
 from polars_densel._density.cuts import point_values
 from polars_densel._density.histograms import Layout
 from polars_densel._density.passes import Passes
-from polars_densel._engine.frames import Schema, column
+from polars_densel._engine.frames import Schema, column, only
 
 _LEEWAY = 0.03
 """An edge may move past so much of a bin's rows to reach a rounder value."""
@@ -35,15 +35,15 @@ def round_layout(passes: Passes, schema: Schema, bins: int) -> Layout:
     """Planned from the sample, in which each row stands for its share of its class."""
     sizes = np.array(list(map(len, passes.picks)))
     weights = np.repeat(passes.sample.classes.counts / sizes, sizes)
-    sampled, origins, each = np.concatenate(passes.picks), [], []
+    sampled = only(passes.sample.rows, list(schema))[np.concatenate(passes.picks)]
+    origins, each = [], []
     for name, dtype in schema.items():
-        values = column(passes.sample.rows, name).gather(sampled)
+        values = column(sampled, name)
         origins.append(origin_of(values))
         each.append(_cuts(as_floats(values, origins[-1]), weights, bins, dtype))
     lengths = np.array(list(map(len, each)))
-    cuts = np.array(
-        [np.pad(own, (0, lengths.max() - len(own)), constant_values=np.nan) for own in each]
-    )
+    cuts = np.full((len(each), lengths.max()), np.nan)
+    cuts[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(each)
     plain, fixed = are_plain(schema.values()), np.zeros(len(each), bool)
     return Layout(list(schema), origins, plain, cuts, lengths, point_values(cuts, lengths), fixed)
 
@@ -55,14 +55,13 @@ def _cuts(values: Floats, weights: Floats, bins: int, dtype: pl.DataType) -> Flo
     distinct, places = np.unique(without_negative_zero(values[finite]), return_inverse=True)
     starts, fills = even_parts(np.bincount(places, weights[finite]), bins, _SMALLEST / bins)
     ends, running = np.append(starts[1:], len(distinct)), np.cumsum(fills)
-    lone = distinct[starts[ends - starts == 1]] if len(distinct) else distinct
-    edges = list(lone)
-    for start in starts[1:]:
-        if distinct[start - 1] not in lone and distinct[start] not in lone:
-            border = running[start - 1]
-            first = min(running.searchsorted(border - _LEEWAY), start - 1)
-            after = np.clip(running.searchsorted(border + _LEEWAY), start, len(distinct) - 1)
-            edges.append(_roundest(distinct[first], distinct[start - 1], distinct[after], dtype))
+    is_lone = ends - starts == 1
+    lone, borders = distinct[starts[is_lone]], starts[1:][~is_lone[:-1] & ~is_lone[1:]]
+    shares = running[borders - 1]
+    first = np.minimum(running.searchsorted(shares - _LEEWAY), borders - 1)
+    after = np.clip(running.searchsorted(shares + _LEEWAY), borders, len(distinct) - 1)
+    ranges = distinct[np.column_stack([first, borders - 1, after])].tolist()
+    edges = [*lone, *(_roundest(low, best, high, dtype) for low, best, high in ranges)]
     return np.unique([-LARGEST, *lone, *np.nextafter(edges, np.inf), np.inf])
 
 
@@ -77,10 +76,11 @@ def _roundings(value: float, dtype: pl.DataType) -> Iterator[float]:
             step = seconds * ticks_a_second(dtype)
             yield round(value / step) * step
     elif dtype.is_numeric():
+        is_single = isinstance(dtype, pl.Float32)
         for digits in range(1, 16):
             rounded = float(f"{value:.{digits}g}")
             # As the column would store it, or 0.3 itself could fall above an edge at 0.3.
-            yield float(np.float32(rounded)) if dtype == pl.Float32 else rounded
+            yield float(np.float32(rounded)) if is_single else rounded
 
 
 @np.errstate(over="ignore", under="ignore")

@@ -18,9 +18,10 @@ from polars_densel._select.request import Request
 from polars_densel.plot._class_grids import COLUMNS, PAIRS, confusion_chart, pair_chart
 from polars_densel.plot._cutoffs import cutoff_chart
 from polars_densel.plot._densities import DensityPanels
+from polars_densel.plot._layout import side_by_side, titled
 from polars_densel.plot._rankings import ranking_chart
 from polars_densel.plot._rates import rate_note, rate_panel
-from polars_densel.plot._text import brief, shown, titled
+from polars_densel.plot._text import brief, shown
 
 _MOST_LISTED = 100
 _OPEN_PANELS = 3
@@ -73,12 +74,11 @@ def _explanations(findings: Findings, panels: DensityPanels) -> dict[str, alt.To
     for name, (densities, note) in panels.charts(_DENSITY_WIDTH).items():
         rates = findings.rates[name]
         code = rates.telling_class(classes)
-        bars = alt.HConcatChart(hconcat=[rate_panel(rates, code)])
         sides = (
-            titled(bars, brief(name), rate_note(rates, classes, code)),
+            titled([rate_panel(rates, code)], brief(name), rate_note(rates, classes, code)),
             titled(densities, " ", note),
         )
-        rows.append(alt.HConcatChart(hconcat=list(sides), spacing=40))
+        rows.append(side_by_side(sides, spacing=40))
     parts = {"why": rows[:_OPEN_PANELS], "more": rows[_OPEN_PANELS:]}
     return {
         key: alt.VConcatChart(vconcat=[panels.key(_CHART_WIDTH), *part], spacing=18)

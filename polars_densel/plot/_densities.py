@@ -18,8 +18,9 @@ from polars_densel._density.details import Detail, Quantity
 from polars_densel._density.scores import Scores
 from polars_densel._engine.frames import column
 from polars_densel.plot._colours import MOST_CLASSES, ClassStyle
+from polars_densel.plot._layout import in_grid, titled
 from polars_densel.plot._panel import WIDTH, Panel
-from polars_densel.plot._text import brief, chart_of, counted, heading, titled, versus
+from polars_densel.plot._text import brief, chart_of, counted, heading, versus
 
 PANELS = 12
 GREY = (
@@ -57,7 +58,7 @@ class DensityPanels:
         note = f"Of {classes:,} classes, each panel draws only the pair that it separates best."
         return [note] if classes > MOST_CLASSES else []
 
-    def charts(self, width: int = WIDTH) -> dict[str, tuple[alt.HConcatChart, str]]:
+    def charts(self, width: int = WIDTH) -> dict[str, tuple[list[alt.LayerSpec], str]]:
         """Each column's panel, and a note of its ratio."""
         scores = self.scores
 
@@ -68,7 +69,7 @@ class DensityPanels:
             return self._panel(name, detail, width), note
 
         found = scores.digests(list(self.pairs), draw)
-        return {name: (panel.chart(), note) for name, (panel, note) in found.items()}
+        return {name: (panel.parts(), note) for name, (panel, note) in found.items()}
 
     def _panel(self, name: str, detail: Detail, width: int) -> Panel:
         pair, passes = self.pairs[name], self.scores.passes
@@ -103,7 +104,7 @@ class DensityPanels:
 
     def grid(self, wrap: int, title: alt.Title) -> alt.ConcatChart:
         panels = [titled(chart, brief(name), note) for name, (chart, note) in self.charts().items()]
-        grid = alt.ConcatChart(concat=panels, columns=wrap, spacing=26)
+        grid = in_grid(panels, columns=wrap, spacing=26)
         parts = [self.key(wrap * WIDTH), grid]
         return alt.ConcatChart(concat=parts, columns=1, title=title, spacing=14)
 

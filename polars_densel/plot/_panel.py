@@ -15,6 +15,7 @@ from polars_densel._arrays import Floats
 from polars_densel._columns.value_labels import value_labels
 from polars_densel._density.curves import Shape
 from polars_densel.plot._colours import ClassStyle
+from polars_densel.plot._layout import layered
 from polars_densel.plot._text import chart_of, marked_axis, shortened, shown
 from polars_densel.plot._ticks import NOTE, ticks_of
 from polars_densel.plot._window import RankWindow, Window, drawing_of
@@ -47,18 +48,14 @@ class Panel:
     whole: bool
     width: int = WIDTH
 
-    def chart(self) -> alt.HConcatChart:
+    def parts(self) -> list[alt.LayerSpec]:
         levels = len(self.shape.point_levels)
         smooth = self.shape.mass.sum(1).max(initial=0) > (_VISIBLE_MASS if levels else 0)
         spread = self._dots if any(map(self._is_small, self.pair)) else self._curves
         if smooth and levels:
             width = min(20 + 18 * levels, 100)
-            parts = [spread(self.width - width - _BAR_AXIS_WIDTH), self._bars(width)]
-        elif smooth:
-            parts = [spread(self.width)]
-        else:
-            parts = [self._bars(self.width - _BAR_AXIS_WIDTH)]
-        return alt.HConcatChart(hconcat=parts, spacing=10)
+            return [spread(self.width - width - _BAR_AXIS_WIDTH), self._bars(width)]
+        return [spread(self.width) if smooth else self._bars(self.width - _BAR_AXIS_WIDTH)]
 
     def _is_small(self, at: int) -> bool:
         return 0 < len(self.values[at]) < _ROWS_FOR_A_CURVE
@@ -71,7 +68,7 @@ class Panel:
         code, paired = np.array(self.codes)[own], np.isin(own, self.pair)
         return rows.with_columns(code=code, y=values.ravel(), paired=paired)
 
-    def _dots(self, width: int) -> alt.LayerChart:
+    def _dots(self, width: int) -> alt.LayerSpec:
         """A lane for each class, with a dot for each value and a stroke at their median."""
         lanes = sorted(self.pair) if len(self.values) > _FEW_CLASSES else range(len(self.values))
         every = np.concatenate([self.values[at] for at in lanes])
@@ -94,9 +91,9 @@ class Panel:
             .mark_tick(orient="vertical", size=18, thickness=2, color="#222")
             .encode(x, y),
         ]
-        return alt.LayerChart(layer=layers, width=width, height=HEIGHT)
+        return layered(layers, width=width, height=HEIGHT)
 
-    def _curves(self, width: int) -> alt.LayerChart:
+    def _curves(self, width: int) -> alt.LayerSpec:
         window, places, heights = drawing_of(
             self.shape.x, self.shape.mass, self.pair, stepped=self.whole
         )
@@ -121,13 +118,13 @@ class Panel:
         )
         looks = (self.style.colour(), self.style.dash())
         layers = [
-            gap.mark_area(clip=True, **_SHADE).encode(x, y, y2="y2:Q"),
+            gap.mark_area(clip=True, **_SHADE).encode(x, y, alt.Y2("y2:Q")),
             *(lines.encode(x, y, *looks) for lines in (others, both)),
         ]
         for at in small:
             dots = chart_of({"x": window.places(self.values[at]), "code": self.codes[at]})
             layers.append(dots.mark_circle(clip=True, y=HEIGHT - 4).encode(x, looks[0]))
-        return alt.LayerChart(layer=layers, width=width, height=HEIGHT)
+        return layered(layers, width=width, height=HEIGHT)
 
     def _x(self, window: Window | RankWindow, width: int, notes: list[str]) -> alt.X:
         ticks = ticks_of(window, self.shape, self.dtype, width, whole=self.whole)
@@ -159,7 +156,7 @@ class Panel:
             note = f"not drawn: {len(rest):,} rarer, with {share:.0%} of a class on average"
         return [labels[at] for at in kept], shape.point_mass[:, kept], note
 
-    def _bars(self, width: int) -> alt.LayerChart:
+    def _bars(self, width: int) -> alt.LayerSpec:
         """A bar for each class where there is room; else for the pair, and a dot for the others."""
         labels, shares, note = self._levels()
         levels, pair = np.arange(len(labels)), shares[list(self.pair)]
@@ -176,7 +173,7 @@ class Panel:
         x = x.axis(_level_axis(labels, width, note))
         y = alt.Y("y:Q").scale(domain=[0, 1.06 * (shares.max() or 1)], nice=False)
         y = y.axis(format="%", tickCount=3, title="share of its rows", orient="right", **NOTE)
-        tips = [alt.Tooltip("name:N", title="class"), "value:N"]
+        tips = [alt.Tooltip("name:N", title="class"), alt.Tooltip("value:N")]
         tips.append(alt.Tooltip("y:Q", title="share", format=".1%"))
         gap = {"x": levels + 0.07, "x2": levels + 0.93, "y": pair.min(0), "y2": pair.max(0)}
         bars = chart_of(rows.drop_nulls("x2")).mark_rect()
@@ -184,11 +181,11 @@ class Panel:
         dots = chart_of(rows.filter(pl.col("x2").is_null() & (pl.col("y") > 0)))
         looks = (x, y, self.style.colour(), strength)
         layers = [
-            chart_of(gap).mark_rect(**_SHADE).encode(x, y, x2="x2:Q", y2="y2:Q"),
-            bars.encode(*looks, x2="x2:Q", y2=alt.datum(0), tooltip=tips),
+            chart_of(gap).mark_rect(**_SHADE).encode(x, y, alt.X2("x2:Q"), alt.Y2("y2:Q")),
+            bars.encode(*looks, alt.X2("x2:Q"), alt.Y2Datum(0), tooltip=tips),
             dots.mark_circle(size=16, stroke="white", strokeWidth=0.5).encode(*looks, tooltip=tips),
         ]
-        return alt.LayerChart(layer=layers, width=width, height=HEIGHT)
+        return layered(layers, width=width, height=HEIGHT)
 
 
 def _level_axis(labels: Sequence[str], width: int, note: str | None) -> alt.Axis:

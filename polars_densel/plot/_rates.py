@@ -10,6 +10,7 @@ from polars_densel._columns.classes import Classes
 from polars_densel._columns.wording import percent
 from polars_densel._questions.rates import Rates
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
+from polars_densel.plot._layout import layered, titled
 from polars_densel.plot._text import (
     brief,
     chart_of,
@@ -18,7 +19,6 @@ from polars_densel.plot._text import (
     named_axis,
     shortened,
     shown,
-    titled,
 )
 from polars_densel.plot._ticks import NOTE
 
@@ -36,7 +36,7 @@ def rate_chart(
     panels = []
     for name, own in rates.items():
         shown_code = own.telling_class(classes) if code is None else code
-        panel = alt.HConcatChart(hconcat=[rate_panel(own, shown_code)])
+        panel = [rate_panel(own, shown_code)]
         panels.append(titled(panel, brief(name), rate_note(own, classes, shown_code)))
     title = heading(
         "How often a class occurs", f"{counted(len(rates), columns, 'column')}. {HOW_TO_READ}"
@@ -48,7 +48,7 @@ def rate_note(rates: Rates, classes: Classes, code: int) -> str:
     return f"share that is {brief(classes.captions[code])} (average {percent(rates.average[code])})"
 
 
-def rate_panel(rates: Rates, code: int) -> alt.LayerChart:
+def rate_panel(rates: Rates, code: int) -> alt.LayerSpec:
     drawn, average = _drawn_bins(rates, code), float(rates.average[code])
     rate, (low, high) = rates.rate[code, drawn], (end[drawn] for end in rates.interval(code))
     names = [shortened(shown(rates.bins[at].phrase), 40) for at in drawn]
@@ -71,18 +71,19 @@ def rate_panel(rates: Rates, code: int) -> alt.LayerChart:
     x = alt.X("rate:Q").scale(domain=[0, top], nice=False)
     x = x.axis(format="~%", tickCount=4, title=note, grid=False, **NOTE)
     y = alt.Y("row:O", axis=named_axis(names, minExtent=_LABEL_WIDTH))
-    base = chart_of(rows).encode(y, tooltip=["bin:N", alt.Tooltip("n:Q", format=","), "text:N"])
-    colour = alt.when(alt.datum.clear).then(alt.value(CHOSEN)).otherwise(alt.value(MUTED))
+    tips = [alt.Tooltip("bin:N"), alt.Tooltip("n:Q", format=","), alt.Tooltip("text:N")]
+    base = chart_of(rows).encode(y, tooltip=tips)
+    colour = alt.ColorValue(MUTED, condition={"test": "datum.clear", "value": CHOSEN})
     layers = [
         base.mark_bar().encode(x, color=colour),
-        base.mark_rule(color=INK, clip=True).encode(x="low:Q", x2="high:Q"),
+        base.mark_rule(color=INK, clip=True).encode(alt.X("low:Q"), alt.X2("high:Q")),
         chart_of({"rate": [average]}).mark_rule(color=INK, strokeDash=[3, 3]).encode(x),
-        base.mark_text(align="left", dx=5, fontSize=10).encode(x=alt.value("width"), text="text:N"),
+        base.mark_text(align="left", dx=5, fontSize=10).encode(
+            alt.XValue("width"), alt.Text("text:N")
+        ),
     ]
     height = alt.Step(max(_ROW_HEIGHT, min(130 // len(drawn), 28)))
-    return alt.LayerChart(
-        layer=layers, width=_WIDTH, height=height, view=alt.ViewBackground(stroke=None)
-    )
+    return layered(layers, width=_WIDTH, height=height, view=alt.ViewBackground(stroke=None))
 
 
 def _drawn_bins(rates: Rates, code: int) -> Ints:

@@ -84,9 +84,3 @@ def heading(text: str, *notes: str) -> alt.Title:
     return alt.Title(
         text, subtitle=list(notes), anchor="start", fontSize=15, subtitleColor="#555", offset=12
     )
-
-
-def titled(body: alt.HConcatChart, name: str, note: str) -> alt.VConcatChart:
-    """A panel under two lines that may hold the user's text."""
-    body = body.properties(title=caption(note, fontSize=11, fontWeight="normal", color="#555"))
-    return alt.VConcatChart(vconcat=[body], title=caption(name, fontSize=13, offset=2))
