@@ -60,12 +60,15 @@ def _unmark(block: Floats, value: float, inside: Ints) -> int:
 @kernel
 def count_edges_below(values: Floats, edges: Floats, codes: Ints) -> bool:
     """Add them to `codes`, and tell whether any value is NaN."""
-    missing = 0
+    missing, padded = 0, np.full(len(edges) + 3, np.inf)
+    for at in range(len(edges)):
+        padded[at] = edges[at]
     for first in range(0, len(values), _BLOCK):
         block, own = values[first : first + _BLOCK], codes[first : first + _BLOCK]
-        for edge in edges:
+        for at in range(0, max(len(edges), 1), 3):  # three at once, so quartiles take one reading
+            low, middle, high = padded[at], padded[at + 1], padded[at + 2]
             for row in range(len(block)):
-                own[row] += block[row] > edge
-        for row in range(len(block)):
-            missing += block[row] != block[row]
+                value = block[row]
+                own[row] += (value > low) + (value > middle) + (value > high)
+                missing += value != value
     return missing > 0

@@ -144,12 +144,14 @@ class FittedDiscretize(FittedStep):
         rounded = self.by_value and sum(is_single) == 1 and name not in self.origins
         if rounded and found == pl.Float32:
             edges = pl.Series(edges, dtype=pl.Float64).cast(pl.Float32).to_list()
+        # Taking labels by position is several times as fast as `cat.to`.
+        labels = dtype.categories.cast(dtype) if isinstance(dtype, pl.Enum) else None
 
         def convert(values: pl.Series) -> pl.Series:
             values = conformed(values, reading)
             values = values.cast(pl.Float32) if rounded else values
             codes = _bin_numbers(as_floats(values, self.origins.get(name, 0)), edges)
-            return codes if self.codes else codes.cat.to(dtype)
+            return codes.cast(dtype, wrap_numerical=True) if labels is None else labels[codes]
 
         return Conversion(dtype, convert)
 
@@ -164,7 +166,7 @@ class FittedDiscretize(FittedStep):
 
 
 def _bin_numbers(values: Floats, edges: list[float]) -> pl.Series:
-    codes: Ints = np.zeros(len(values), np.uint8 if len(edges) < _BYTE_BINS else np.uint16)
+    codes: Ints = np.zeros(len(values), np.uint32)
     if len(edges) > _COMPARED_EDGES:
         codes[:], incomplete = np.searchsorted(edges, values), bool(np.isnan(values).any())
     else:

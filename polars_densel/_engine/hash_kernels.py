@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polars_densel._arrays import Ints
+from polars_densel._arrays import Floats, Ints
 from polars_densel._engine.compiled import helper, kernel
 
 # SplitMix64 (Steele, Lea and Flood, 2014): its increment, and the multipliers of its finaliser.
@@ -33,12 +33,13 @@ def add_words(hashes: Ints, words: Ints, place: int) -> None:
 
 
 @kernel
-def add_floats(hashes: Ints, words: Ints, place: int) -> None:
+def add_floats(hashes: Ints, values: Floats, place: int, rounded: bool) -> None:
     """The same for the bits of floats, of which all zeros are one value, and so are all NaNs."""
     salt = scramble(np.uint64(place))
     for row in range(len(hashes)):
-        size = words[row] & ~_SIGN
-        word = _NAN if size > _INFINITY else words[row] if size else size
+        bits = np.float64(np.float32(values[row]) if rounded else values[row]).view(np.uint64)
+        size = bits & ~_SIGN
+        word = _NAN if size > _INFINITY else bits if size else size
         hashes[row] += scramble(word ^ salt)
 
 

@@ -52,8 +52,8 @@ def scrambled(words: Ints) -> Ints:
 
 def _add(hashes: Ints, values: pl.Series, place: int, rounded: bool) -> None:
     if values.dtype.is_float():
-        floats = (values.cast(pl.Float32) if rounded else values).to_numpy()
-        add_floats(hashes, read_only(floats.astype(float, copy=False).view(np.uint64)), place)
+        floats = values.to_numpy().astype(float, copy=False)
+        add_floats(hashes, read_only(floats), place, rounded)
     elif not values.dtype.is_object() and values.dtype != pl.Null:
         add_words(hashes, read_only(_words(values, rounded)), place)
     if values.has_nulls():

@@ -108,7 +108,7 @@ class LocalSource(Source):
         self._reads = _Reads()
         if isinstance(self._frame, pl.DataFrame):
             self._keep(self._frame)
-        elif _is_in_memory(self._frame):
+        elif is_in_memory(self._frame):
             self._keep(self._frame.collect())
 
     def reduce(
@@ -197,7 +197,7 @@ class LocalSource(Source):
                 bar.update(rows.height)
 
 
-def _is_in_memory(frame: pl.LazyFrame) -> bool:
+def is_in_memory(frame: pl.LazyFrame) -> bool:
     """Whether the plan is just `frame.lazy()`. Collecting that copies nothing, at any size."""
     return frame.explain(optimized=False).startswith("DF [")
 

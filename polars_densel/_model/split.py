@@ -21,7 +21,7 @@ from polars_densel._engine.hashing import row_hashes, value_hashes
 from polars_densel._engine.lottery import cutoffs, draw_tickets
 from polars_densel._engine.plans import produced
 from polars_densel._engine.row_order import Checksum
-from polars_densel._engine.source import LocalSource, Source
+from polars_densel._engine.source import LocalSource, Source, is_in_memory
 from polars_densel._model.groups_and_times import group_codes, time_ranks
 from polars_densel.exceptions import DataError, warn
 
@@ -66,6 +66,9 @@ class Split:
     def _stream(self, frame: pl.LazyFrame, *, test: bool) -> Iterator[pl.DataFrame]:
         """One part. The other is a plan of its own, so both must meet the same rows."""
         first_read, judge = self._decide(LocalSource(frame))
+        if is_in_memory(frame):
+            yield frame.collect().filter(pl.Series(first_read.in_test == test))
+            return
         expected, found = Checksum.of(first_read.hashes), Checksum()
         del first_read
         source, ready = LocalSource(frame), None

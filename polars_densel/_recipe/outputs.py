@@ -8,6 +8,7 @@ import polars as pl
 
 from polars_densel._columns.conform import Conversion
 from polars_densel._engine.frames import Frame, column, from_columns, named, only, unused_name
+from polars_densel._engine.source import is_in_memory
 from polars_densel._engine.threads import in_parallel
 from polars_densel.exceptions import DataError
 
@@ -95,6 +96,8 @@ def _in_one_call(frame: pl.LazyFrame, outputs: list[str | Output]) -> pl.LazyFra
             _check_type(name, promised, found)
         return made
 
+    if is_in_memory(frame):  # in batches, each column's overhead would be paid several times
+        return pl.defer(lambda: make(frame.collect()), schema=schema, validate_schema=False)
     return only(frame, list(dict.fromkeys(inputs))).map_batches(
         make,
         schema=schema,
