@@ -25,6 +25,12 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")
 
 
+def pytest_xdist_setupnodes():
+    """The workers fill the cores already, and OpenMP's threads spin while they wait for one."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def existing(folder):
     if folder.is_dir():
         return folder

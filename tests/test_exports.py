@@ -283,3 +283,10 @@ def test_the_form_of_an_export_does_not_change_the_ranking():
 def test_repeated_long_numbers_that_fit_stay_int64():
     frame = pl.DataFrame({"n": ["1234567890123456789", "1234567890123456780"] * 50})
     assert frame.densel.clean().schema["n"] == pl.Int64
+
+
+@pytest.mark.parametrize("form", ["4 {} 2024", "04-{}-24", "{} 4, 2024", "04{}2024"])
+@pytest.mark.parametrize("september", ["Sept", "SEPT", "Sep", "September"])
+def test_september_in_four_letters(on, form, september):
+    frame = pl.DataFrame({"day": [form.format(month) for month in ("Aug", september, "Oct")]})
+    assert on(frame).clean()["day"].to_list() == [dt.date(2024, month, 4) for month in (8, 9, 10)]

@@ -59,6 +59,13 @@ def test_row_hashes(rows):
     assert hashing.row_hashes(frame, frame.columns).tolist() == expected
 
 
+@given(st.lists(st.floats() | st.none()))
+def test_rounded_hashes_are_those_of_single_precision(values):
+    frame = pl.DataFrame({"x": values}, {"x": pl.Float64})
+    expected = hashing.row_hashes(frame.cast(pl.Float32), ["x"])
+    assert hashing.row_hashes(frame, ["x"], rounded=True).tolist() == expected.tolist()
+
+
 @given(st.lists(st.integers(0, 9), max_size=40))
 def test_numbering_copies(words):
     repeated = sorted({word for word in words if words.count(word) > 1})

@@ -102,3 +102,9 @@ def test_mistakes_are_named():
     with pytest.raises(dn.OptionError, match="bins=1"):
         labelled().densel.rates("y", bins=1)
     assert labelled().densel.rates("y", columns=[]).is_empty()
+
+
+def test_a_level_that_is_spelt_like_the_missing_bin_stays_apart():
+    frame = pl.DataFrame({"note": ["(missing)", None, "seen", None] * 10, "y": [0, 1, 1, 0] * 10})
+    table = frame.densel.rates("y").filter(pl.col("class") == 1)
+    assert dict(table["bin", "rate"].iter_rows()) == {"'(missing)'": 0, "seen": 1, "(missing)": 0.5}

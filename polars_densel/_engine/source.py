@@ -23,6 +23,8 @@ _LEAST_BATCH_ROWS = 2**14
 """Work on fewer rows is mostly overhead, so a wide table's batch may be four times as large."""
 _KEPT_BYTES = 96 * 2**20
 """A lazy source up to this size is held while learning: about what streaming it would take."""
+_PLAN_OF_A_FRAME = "DF ["
+"""How Polars starts to explain a plan that has no step."""
 
 
 class Mergeable(Protocol):
@@ -76,9 +78,9 @@ class Source(ABC):
     def then(self, step: Transform) -> Source:
         """The same rows after a fitted step."""
 
-    @abstractmethod
     def collect(self, names: Sequence[str]) -> pl.DataFrame:
         """Whole columns, for the few jobs that no summary can do."""
+        return pl.concat(self.reduce(names, lambda batch: Chunks([batch.rows])))
 
 
 @dataclass
@@ -199,7 +201,7 @@ class LocalSource(Source):
 
 def is_in_memory(frame: pl.LazyFrame) -> bool:
     """Whether the plan is just `frame.lazy()`. Collecting that copies nothing, at any size."""
-    return frame.explain(optimized=False).startswith("DF [")
+    return frame.explain(optimized=False).startswith(_PLAN_OF_A_FRAME)
 
 
 def _bytes(rows: pl.DataFrame) -> float:

@@ -115,7 +115,8 @@ def _rates_in(
         tallies = np.stack([tallies[..., :-1].sum(-1), tallies[..., -1]], -1)
         bins = [Bin("(too many levels)", "filled")]
     else:
-        bins = [Bin(level, level) for level in counted.levels.cast(pl.String)]
+        levels = counted.levels.cast(pl.String).replace(MISSING, repr(MISSING))
+        bins = [Bin(level, level) for level in levels]
     yield part, Rates.of(design.counts(tallies[None]), bins, copies, ordered=False)
 
 

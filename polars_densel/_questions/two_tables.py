@@ -10,7 +10,7 @@ import polars as pl
 from polars_densel._columns.conform import conformed, conversion, tag_of
 from polars_densel._columns.kinds import is_scalar, is_text
 from polars_densel._engine.frames import Schema, column, only, unused_name
-from polars_densel._engine.source import Batch, Chunks, Source, Summary, Transform
+from polars_densel._engine.source import Batch, Source, Summary, Transform
 from polars_densel.exceptions import ColumnError, DataError, DenselError
 
 SIDES = pl.Enum(["before", "after"])
@@ -63,9 +63,6 @@ class TwoTables(Source):
 
     def then(self, step: Transform) -> Source:
         raise NotImplementedError("The two tables are only ever compared as they are.")
-
-    def collect(self, names: Sequence[str]) -> pl.DataFrame:
-        return pl.concat(self.reduce(names, lambda batch: Chunks([batch.rows])))
 
 
 def _common_type(name: str, old: pl.DataType, new: pl.DataType) -> pl.DataType:

@@ -78,9 +78,7 @@ def rate_panel(rates: Rates, code: int) -> alt.LayerSpec:
         base.mark_bar().encode(x, color=colour),
         base.mark_rule(color=INK, clip=True).encode(alt.X("low:Q"), alt.X2("high:Q")),
         chart_of({"rate": [average]}).mark_rule(color=INK, strokeDash=[3, 3]).encode(x),
-        base.mark_text(align="left", dx=5, fontSize=10).encode(
-            alt.XValue("width"), alt.Text("text:N")
-        ),
+        base.mark_text(align="left", dx=5, x="width", fontSize=10).encode(alt.Text("text:N")),
     ]
     height = alt.Step(max(_ROW_HEIGHT, min(130 // len(drawn), 28)))
     return layered(layers, width=_WIDTH, height=height, view=alt.ViewBackground(stroke=None))

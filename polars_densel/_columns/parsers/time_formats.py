@@ -15,7 +15,9 @@ def _names(names: str) -> str:
     return "(?:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in names.split()) + ")"
 
 
-_MONTH, _SMALL, _YEAR = _names(_MONTHS), "[0-9]{1,2}", "[1-9][0-9]{3}"
+_SEPT = "sep(t)(?!e)"
+"""British software writes September so, which Polars reads only as `Sep` and a letter."""
+_MONTH, _SMALL, _YEAR = f"(?:{_names(_MONTHS)}|sept)", "[0-9]{1,2}", "[1-9][0-9]{3}"
 _DATES = {
     rf"{_YEAR}([-/.]){_SMALL}\1{_SMALL}": r"%Y\1%m\1%d",
     rf"{_SMALL}([-/.]){_SMALL}\1{_YEAR}": rf"{FIRST}\1{SECOND}\1%Y",
@@ -73,5 +75,7 @@ def format_of(text: str) -> Format | None:
 def _matching(formats: dict[str, str], text: str) -> str | None:
     for form, pattern in formats.items():
         if found := re.fullmatch(form, text, re.IGNORECASE):
+            if sept := re.search(_SEPT, text, re.IGNORECASE):
+                pattern = pattern.replace("%B", f"%b{sept[1]}")
             return found.expand(pattern)
     return None

@@ -97,9 +97,12 @@ def _importance(classes: Classes, focus: Collection[Any]) -> Floats:
 
 def _reason(choice: Choice, table: Table) -> str:
     first, second = (table.classes.names[code] for code in choice.classes)
-    reason = f"helps most with {first} against {second}"
     if table.numbers is not None:
         reason = f"explains {percent(choice.gain)} more of the target's variance"
+    elif len(table.classes) == 2:
+        reason = f"explains {percent(choice.gain)} more of what tells {first} from {second}"
+    else:
+        reason = f"helps most with {first} against {second}"
     if choice.partner is not None:
         return f"{reason}, together with {table.names[choice.partner]!r}"
     return reason if choice.above_chance else f"{reason}, though no more than chance could"
