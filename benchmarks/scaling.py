@@ -1,11 +1,9 @@
 """Every public call, through each interface, on tables of many shapes; in milliseconds.
 
-python benchmarks/scaling.py [--data DIR] [--tables WORD ...] [WORD ...]
+python benchmarks/scaling.py [--tables NAME ...] [WORD ...]
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -18,19 +16,24 @@ import polars_densel as dn
 from polars_densel import estimators
 
 TABLES = {
-    "150 x 4": lambda _: inputs.measurements(150, 4, 3),
-    "HAR": lambda data: inputs.har(data)[0],
-    "100k x 50": lambda _: inputs.measurements(100_000, 50, mixed=True),
-    "1M x 50": lambda _: inputs.measurements(1_000_000, 50, mixed=True),
-    "100k x 500": lambda _: inputs.measurements(100_000, 500, mixed=True),
-    "2k x 1k": lambda _: inputs.measurements(2000, 1000),
-    "2k x 10k": lambda _: inputs.measurements(2000, 10_000),
-    "100 classes": lambda _: inputs.measurements(100_000, 50, 100),
-    "text 100k": lambda _: inputs.categories(100_000, 20, 12),
-    "text 1M": lambda _: inputs.categories(1_000_000, 20, 12),
+    "150 x 4": lambda: inputs.measurements(150, 4, 3),
+    "100k x 50": lambda: inputs.measurements(100_000, 50, mixed=True),
+    "1M x 50": lambda: inputs.measurements(1_000_000, 50, mixed=True),
+    "100k x 500": lambda: inputs.measurements(100_000, 500, mixed=True),
+    "50 classes": lambda: inputs.measurements(100_000, 50, 50, mixed=True),
+    "2k x 1k": lambda: inputs.measurements(2000, 1000),
+    "2k x 10k": lambda: inputs.measurements(2000, 10_000),
+    "text 100k": lambda: labels(100_000, 12),
+    "text 1M": lambda: labels(1_000_000, 12),
+    "120 levels": lambda: labels(100_000, 120),
 }
 STEPS = [dn.Clean(), dn.Select(k=5)]
 MOST_PAIRED = 1000
+
+
+def labels(rows, levels):
+    """Twenty text columns, and five classes however many levels they have."""
+    return inputs.categories(rows, 20, levels).with_columns(pl.col("target") % 5)
 
 
 def categorical(frame):
@@ -62,12 +65,38 @@ def tree(frame):
     return frame.densel.train("target", steps=STEPS, estimator="tree")
 
 
-def drift(frame):
+def drift(frame, namespace=lambda rows: rows.densel):
     """Between the halves, so on as many rows in all as the other calls."""
     old, new = frame.iter_slices(-(-frame.height // 2))
-    return new, lambda rows: rows.densel.drift(
+    return new, lambda rows: namespace(rows).drift(
         old if isinstance(rows, pl.DataFrame) else old.lazy()
     )
+
+
+def in_an_expression(frame):
+    return scored(frame), lambda rows: rows.select(pl.col("target").densel.ber("predicted"))
+
+
+def few(frame):
+    """As many columns as a chart of them all can show."""
+    return frame[:, -21:]
+
+
+def last(frame):
+    return frame[:, -MOST_PAIRED:]
+
+
+def chart(method, *arguments, on=lambda frame: frame, **options):
+    """As far as the specification that a notebook would draw."""
+    return lambda frame: (
+        on(frame),
+        lambda rows: getattr(rows.densel.plot, method)(*arguments, **options).to_dict(),
+    )
+
+
+def improve(frame):
+    model = tree(frame.head(20_000))
+    return frame, lambda rows: rows.densel.improve(model)
 
 
 def with_score(frame):
@@ -96,7 +125,7 @@ CALLS = {
     "fit": call("fit", *STEPS, target="target"),
     "apply": with_fitted("apply", lambda rows: rows.densel.fit(dn.Discretize(), target="target")),
     "profile": call("profile"),
-    "densities": call("densities", "target", on=lambda frame: frame[:, -MOST_PAIRED:]),
+    "densities": call("densities", "target", on=last),
     "area_ratios": call("area_ratios", "target"),
     "rank": call("rank", "target"),
     "markers": call("markers", "target"),
@@ -105,8 +134,9 @@ CALLS = {
     "drift": drift,
     "stability": call("stability", "target", resamples=5),
     "burt": call("burt", on=categorical),
-    "correlations": call("correlations", on=lambda frame: frame[:, -MOST_PAIRED:]),
+    "correlations": call("correlations", on=last),
     "ber": call("ber", "target", "predicted", on=scored),
+    "ber, an expression": in_an_expression,
     "confusion": call("confusion", "target", "predicted", on=scored),
     "auc": call("auc", "truth", "score", on=with_score),
     "cutoffs": call("cutoffs", "truth", "score", on=with_score),
@@ -121,7 +151,19 @@ CALLS = {
     "cross_val_predict": call(
         "cross_val_predict", "target", steps=STEPS, estimator="tree", folds=2
     ),
-    "plot.densities": lambda frame: (frame, lambda rows: rows.densel.plot.densities("target")),
+    "improve": improve,
+    **{
+        f"plot.{name}": chart(name, "target") for name in ("densities", "rates", "ranking", "pairs")
+    },
+    "plot.stability": chart("stability", "target", resamples=5),
+    "plot.drift": lambda frame: drift(frame, lambda rows: rows.densel.plot),
+    **{f"plot.{name}": chart(name, on=few) for name in ("boxplots", "correlations")},
+    **{
+        f"plot.{name}": chart(name, on=lambda frame: categorical(few(frame)))
+        for name in ("burt", "scree", "factor_map")
+    },
+    "plot.confusion": chart("confusion", "target", "predicted", on=scored),
+    "plot.cutoffs": chart("cutoffs", "truth", "score", on=with_score),
     "report": report,
 }
 ESTIMATORS = {
@@ -144,28 +186,20 @@ def timings(name, table):
     if name in ESTIMATORS:
         features = frame.drop("target", strict=False)
         runs.append(lambda: ESTIMATORS[name].fit_transform(features, table["target"]))
-    return " / ".join(f"{measure.seconds(one, 0.3) * 1e3:,.0f}" for one in runs)
-
-
-def import_seconds(modules):
-    script = (
-        f"import time; t = time.perf_counter(); import {modules}; print(time.perf_counter() - t)"
-    )
-    return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(9))
+    try:
+        return " / ".join(f"{measure.seconds(one, 0.2) * 1e3:,.0f}" for one in runs)
+    except dn.DenselError:  # such as box plots of text, or a Burt table too large to draw
+        return "refused"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only the calls that contain one of these")
-    parser.add_argument("--tables", nargs="+", default=[""])
-    parser.add_argument("--data", type=Path, default=inputs.DEFAULT_DATA)
+    parser.add_argument("--tables", nargs="+", default=TABLES, choices=TABLES)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     measure.describe_machine("scikit-learn")
-    base, ours = import_seconds("polars, numpy"), import_seconds("polars_densel")
-    print(f"Import: {ours * 1e3:.0f} ms, {ours / base - 1:.0%} more than Polars and NumPy\n")
-    names = [name for name in TABLES if any(word in name for word in options.tables)]
-    tables = {n: TABLES[n](options.data) for n in names if n != "HAR" or options.data.is_dir()}
+    tables = {name: make() for name, make in TABLES.items() if name in options.tables}
     measure.print_header("DataFrame / LazyFrame / estimator", *tables)
     for name in CALLS:
         if any(word in name for word in options.words or [""]):

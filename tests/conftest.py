@@ -25,6 +25,7 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_xdist_setupnodes():
     """The workers fill the cores already, and OpenMP's threads spin while they wait for one."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -169,10 +169,11 @@ def test_many_bins_narrow_down_in_little_memory(on, monkeypatch, rows, bins):
         np.testing.assert_allclose(cuts[name], expected, rtol=1e-12, atol=1e-12)
 
 
-def test_a_very_wide_plan_gives_what_the_frame_gives():
+@pytest.mark.parametrize("source", [pl.DataFrame.lazy, lambda frame: frame.lazy().drop_nulls()])
+def test_a_very_wide_plan_gives_what_the_frame_gives(source):
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 300))).with_columns(y=1)
     frame = frame.rename({"column_0": "", "column_1": "^a$"})
-    plan, eager = (one.densel.discretize_quantiles(keep="y") for one in (frame.lazy(), frame))
+    plan, eager = (one.densel.discretize_quantiles(keep="y") for one in (source(frame), frame))
     assert plan.collect().equals(eager)
     lowest = pl.col("column_7").to_physical() == 0
     found = plan.filter(lowest).select("column_9").head(5).collect()
