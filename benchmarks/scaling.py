@@ -11,6 +11,7 @@ from pathlib import Path
 import inputs
 import measure
 import polars as pl
+from sklearn.naive_bayes import GaussianNB
 
 import polars_densel as dn
 from polars_densel import estimators
@@ -28,6 +29,8 @@ TABLES = {
     "120 levels": lambda: labels(100_000, 120),
 }
 STEPS = [dn.Clean(), dn.Select(k=5)]
+QUICK = GaussianNB()
+"""It learns in next to no time, so that what is timed is our own work."""
 MOST_PAIRED = 1000
 
 
@@ -61,8 +64,8 @@ def with_fitted(method, fit):
     return prepare
 
 
-def tree(frame):
-    return frame.densel.train("target", steps=STEPS, estimator="tree")
+def trained(frame):
+    return frame.densel.train("target", steps=STEPS, estimator=QUICK)
 
 
 def drift(frame, namespace=lambda rows: rows.densel):
@@ -95,7 +98,7 @@ def chart(method, *arguments, on=lambda frame: frame, **options):
 
 
 def improve(frame):
-    model = tree(frame.head(20_000))
+    model = trained(frame.head(20_000))
     return frame, lambda rows: rows.densel.improve(model)
 
 
@@ -146,11 +149,9 @@ CALLS = {
         "target",
         on=lambda f: f.select(pl.selectors.numeric() | pl.selectors.by_name("target")),
     ),
-    "train": call("train", "target", steps=STEPS, estimator="tree"),
-    "predict": with_fitted("predict", tree),
-    "cross_val_predict": call(
-        "cross_val_predict", "target", steps=STEPS, estimator="tree", folds=2
-    ),
+    "train": call("train", "target", steps=STEPS, estimator=QUICK),
+    "predict": with_fitted("predict", trained),
+    "cross_val_predict": call("cross_val_predict", "target", steps=STEPS, estimator=QUICK, folds=2),
     "improve": improve,
     **{
         f"plot.{name}": chart(name, "target") for name in ("densities", "rates", "ranking", "pairs")
@@ -187,7 +188,7 @@ def timings(name, table):
         features = frame.drop("target", strict=False)
         runs.append(lambda: ESTIMATORS[name].fit_transform(features, table["target"]))
     try:
-        return " / ".join(f"{measure.seconds(one, 0.2) * 1e3:,.0f}" for one in runs)
+        return " / ".join(f"{measure.seconds(one, 0.4) * 1e3:,.0f}" for one in runs)
     except dn.DenselError:  # such as box plots of text, or a Burt table too large to draw
         return "refused"
 

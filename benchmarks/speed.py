@@ -147,11 +147,13 @@ CASES = [
     ("select(k=10)", "HAR", {"LightGBM": 10} | SELECTORS),
     ("select(k=10)", "SYLVA", {"LightGBM": 1} | SELECTORS),
     ("select(k=10)", "hiva", {"LightGBM": 1}),
+    ("select(k=10)", "1M x 50 mixed", {"LightGBM": 10}),
     ("select(k=10)", "400,000 x 200", {"LightGBM": 10}),
     ("select(k=10)", "400,000 x 200, interactions", {"LightGBM": 10}),
     ("select(k=10)", "2,000 x 10,000, 2 classes", {"LightGBM": 5}),
     ("select(k=10)", "20,000 x 50, 1,000 classes", {"mutual_info_classif": 1}),
     ("discretize_quantiles", "1M x 50", {"KBinsDiscretizer": 4, "bin_quantiles": 3}),
+    ("discretize_quantiles", "2,000 x 10,000", {"KBinsDiscretizer": 4, "bin_quantiles": 3}),
     ("discretize_quantiles(codes=True)", "1M x 50", {"bin_quantiles, no labels": 2}),
     *(
         ("drift", table, {"our `rank` on the same rows": 0.67})

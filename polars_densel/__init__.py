@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from polars_densel._recipe.recipe import Recipe
     from polars_densel._select.step import Select
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "MCA",

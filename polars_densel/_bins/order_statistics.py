@@ -20,7 +20,7 @@ from polars_densel._columns.numbers import as_floats, landmarks, origin_of
 from polars_densel._columns.padded import between
 from polars_densel._engine.frames import column
 from polars_densel._engine.source import Batch, Each, Source
-from polars_densel._engine.threads import in_parallel, pieces
+from polars_densel._engine.threads import for_each_column, in_parallel, pieces
 from polars_densel.exceptions import DataError
 
 _FIRST_VALUES = 2**15
@@ -70,9 +70,10 @@ def exact_quantiles(
         origins = [origin_of(look.landmarks) for look in looks]
         if any(origins):
             looks = _first_look(source, group, origins, room)
-        starts = in_parallel(
+        starts = for_each_column(
             lambda one: _start(*one, probabilities, few),
             list(zip(group, origins, looks, strict=True)),
+            sum(map(len, looks[0].values.parts)),
         )
         del looks
         found |= _narrow(source, dict(zip(group, starts, strict=True)), probabilities, room)
@@ -82,13 +83,13 @@ def exact_quantiles(
 def _first_look(
     source: Source, names: Sequence[str], origins: list[int], room: int
 ) -> Sequence[_FirstLook]:
-    def one(values: pl.Series, origin: int) -> _FirstLook:
-        thinned = Thinned([as_floats(values, origin)], 1, room).thinned()
-        return _FirstLook(landmarks(values), thinned)
-
     def summarise(batch: Batch) -> Each[_FirstLook]:
-        columns = [column(batch.rows, name) for name in names]
-        return Each(in_parallel(lambda at: one(columns[at], origins[at]), range(len(names))))
+        def one(at: int) -> _FirstLook:
+            values = column(batch.rows, names[at])
+            thinned = Thinned([as_floats(values, origins[at])], 1, room).thinned()
+            return _FirstLook(landmarks(values), thinned)
+
+        return Each(for_each_column(one, range(len(names)), batch.rows.height))
 
     return source.reduce(names, summarise)
 

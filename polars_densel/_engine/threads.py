@@ -14,6 +14,8 @@ Result = TypeVar("Result")
 
 _RUNS_PER_THREAD = 16
 """Enough to even out the load. A future for each item costs more than a small item does."""
+_ROWS_WORTH_A_THREAD = 2**13
+"""Work on a shorter column is mostly Python, in which threads only wait for each other."""
 
 
 @cache
@@ -48,6 +50,14 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         return [result for future in futures for result in future.result()]
     finally:
         wait([future for future in futures if not future.cancel()])
+
+
+def for_each_column(
+    function: Callable[[Item], Result], items: Sequence[Item], rows: int
+) -> list[Result]:
+    """The same for light work on columns of so many rows."""
+    few = rows < _ROWS_WORTH_A_THREAD
+    return [function(item) for item in items] if few else in_parallel(function, items)
 
 
 def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

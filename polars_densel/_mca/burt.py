@@ -14,7 +14,7 @@ from polars_densel._columns.levels import factorize, unite
 from polars_densel._columns.lookup import Columns, check_separator, working_columns
 from polars_densel._engine.frames import Schema, column
 from polars_densel._engine.source import Batch, Source
-from polars_densel._engine.threads import in_parallel
+from polars_densel._engine.threads import for_each_column
 from polars_densel._mca.co_occurrences import co_occurrences
 from polars_densel.exceptions import ColumnError, DataError, LimitError
 
@@ -40,7 +40,8 @@ class Burt:
             _check_limit([name], [len(levels)])
             return levels, codes.astype(np.uint16), bool(codes.max(initial=-1) == len(levels))
 
-        levels, codes, with_missing = map(list, zip(*in_parallel(read, names), strict=True))
+        found = for_each_column(read, names, rows.height)
+        levels, codes, with_missing = map(list, zip(*found, strict=True))
         sizes = _sizes(names, levels, with_missing)
         counts = co_occurrences(codes, sizes) if rows.height else np.zeros((0, 0), np.int64)
         return cls(names, levels, with_missing, counts, rows.height)

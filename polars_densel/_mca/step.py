@@ -19,7 +19,7 @@ from polars_densel._columns.roles import Roles
 from polars_densel._columns.wording import listed
 from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Source
-from polars_densel._engine.threads import in_parallel
+from polars_densel._engine.threads import for_each_column
 from polars_densel._mca import correspondence
 from polars_densel._mca.burt import burt_of, level_table
 from polars_densel._mca.indicators import weighted_sums
@@ -208,7 +208,9 @@ class FittedMCA(FittedStep):
         self, readings: list[Conversion | None], columns: Sequence[pl.Series]
     ) -> list[pl.Series]:
         inputs = list(zip(columns, readings, self.categories.values(), strict=True))
-        codes = in_parallel(lambda one: _level_codes(*one, by_value=self.by_value), inputs)
+        codes = for_each_column(
+            lambda one: _level_codes(*one, by_value=self.by_value), inputs, len(columns[0])
+        )
         return [pl.Series(axis) for axis in weighted_sums(codes, self._sizes, self._weights)]
 
     def decisions(self) -> Iterator[tuple[str, bool, str]]:

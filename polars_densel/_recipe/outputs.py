@@ -9,7 +9,7 @@ import polars as pl
 from polars_densel._columns.conform import Conversion
 from polars_densel._engine.frames import Frame, column, from_columns, named, only, unused_name
 from polars_densel._engine.source import is_in_memory
-from polars_densel._engine.threads import in_parallel
+from polars_densel._engine.threads import for_each_column
 from polars_densel.exceptions import DataError
 
 _MOST_CALLS = 128
@@ -55,7 +55,7 @@ def _eagerly(frame: pl.DataFrame, outputs: list[str | Output]) -> pl.DataFrame:
         return [values.alias(name) for name, values in zip(output.dtypes, made, strict=True)]
 
     single = sum(isinstance(output, Output) for output in outputs) == 1  # it may use the threads
-    groups = map(make, outputs) if single else in_parallel(make, outputs)
+    groups = map(make, outputs) if single else for_each_column(make, outputs, frame.height)
     return from_columns([values for group in groups for values in group])
 
 

@@ -118,6 +118,13 @@ def add_leaf_means(
     for leaf in range(len(starts) - 1):
         first, end = starts[leaf], starts[leaf + 1]
         weight = PRIOR_ROWS + _sum_rows(order, first, end, weights, values, totals)
+        if not len(units):  # the same as below, but twice as fast
+            for row in order[first:end]:
+                own = own_weights[row]
+                inverse = 1 / (weight - own)
+                for channel in channels:
+                    means[row, channel] += (totals[channel] - own * values[row, channel]) * inverse
+            continue
         while first < end:
             last = end_of_unit(order, first, end, units)
             inverse = 1 / (weight - _sum_rows(order, first, last, own_weights, values, own_totals))
