@@ -91,6 +91,13 @@ def test_a_chart_saves_and_is_the_same_from_a_lazy_frame(frame, draw):
         assert texts(draw(frame.lazy().densel.plot)) == texts(chart)
 
 
+@pytest.mark.parametrize("method", ["densities", "rates"])
+def test_a_chart_of_panels_and_its_parts_take_altairs_methods(frame, method):
+    chart = getattr(frame.densel.plot, method)("y")
+    assert chart.interactive().to_dict()["params"]
+    assert saved(chart.concat[-1].properties(title="Alone"), "png").startswith(b"\x89PNG")
+
+
 @each_chart
 def test_a_chart_does_not_grow_with_the_rows(draw):
     small, large = (draw(labelled(rows).densel.plot).to_json() for rows in (600, 60_000))

@@ -32,7 +32,9 @@ def check_separator(schema: Schema) -> None:
 
 def require(schema: Schema, name: str, role: str) -> None:
     if not isinstance(name, str):
-        raise ColumnError(f"{role} must be the name of a column, not a {type(name).__name__}.")
+        raise ColumnError(
+            f"{role} must be the name of a column, not of type {type(name).__name__}."
+        )
     if name not in schema:
         check_separator(schema)
         hint = suggestion(name, schema)

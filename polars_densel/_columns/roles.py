@@ -38,7 +38,8 @@ class Roles:
         for role, name in self._single.items():
             if not isinstance(name, str):
                 raise ColumnError(
-                    f"{role.title()} must be the name of a column, not a {type(name).__name__}."
+                    f"{role.title()} must be the name of a column, "
+                    f"not of type {type(name).__name__}."
                 )
             if role in ("groups", "time") and name == self.target:
                 raise ColumnError(f"{name!r} cannot be both the target and {role}=.")

@@ -18,7 +18,7 @@ from polars_densel._select.request import Request
 from polars_densel.plot._class_grids import COLUMNS, PAIRS, confusion_chart, pair_chart
 from polars_densel.plot._cutoffs import cutoff_chart
 from polars_densel.plot._densities import DensityPanels
-from polars_densel.plot._layout import side_by_side, titled
+from polars_densel.plot._layout import side_by_side, stacked, titled
 from polars_densel.plot._rankings import ranking_chart
 from polars_densel.plot._rates import rate_note, rate_panel
 from polars_densel.plot._text import brief, shown
@@ -81,7 +81,7 @@ def _explanations(findings: Findings, panels: DensityPanels) -> dict[str, alt.To
         rows.append(side_by_side(sides, spacing=40))
     parts = {"why": rows[:_OPEN_PANELS], "more": rows[_OPEN_PANELS:]}
     return {
-        key: alt.VConcatChart(vconcat=[panels.key(_CHART_WIDTH), *part], spacing=18)
+        key: stacked([panels.key(_CHART_WIDTH), *part], spacing=18)
         for key, part in parts.items()
         if part
     }

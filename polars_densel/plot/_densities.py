@@ -58,7 +58,7 @@ class DensityPanels:
         note = f"Of {classes:,} classes, each panel draws only the pair that it separates best."
         return [note] if classes > MOST_CLASSES else []
 
-    def charts(self, width: int = WIDTH) -> dict[str, tuple[list[alt.LayerSpec], str]]:
+    def charts(self, width: int = WIDTH) -> dict[str, tuple[list[alt.LayerChart], str]]:
         """Each column's panel, and a note of its ratio."""
         scores = self.scores
 
@@ -106,7 +106,7 @@ class DensityPanels:
         panels = [titled(chart, brief(name), note) for name, (chart, note) in self.charts().items()]
         grid = in_grid(panels, columns=wrap, spacing=26)
         parts = [self.key(wrap * WIDTH), grid]
-        return alt.ConcatChart(concat=parts, columns=1, title=title, spacing=14)
+        return in_grid(parts, columns=1, title=title, spacing=14)
 
 
 def _of_classes(shape: Shape, codes: list[int]) -> Shape:

@@ -48,7 +48,7 @@ class Panel:
     whole: bool
     width: int = WIDTH
 
-    def parts(self) -> list[alt.LayerSpec]:
+    def parts(self) -> list[alt.LayerChart]:
         levels = len(self.shape.point_levels)
         smooth = self.shape.mass.sum(1).max(initial=0) > (_VISIBLE_MASS if levels else 0)
         spread = self._dots if any(map(self._is_small, self.pair)) else self._curves
@@ -68,7 +68,7 @@ class Panel:
         code, paired = np.array(self.codes)[own], np.isin(own, self.pair)
         return rows.with_columns(code=code, y=values.ravel(), paired=paired)
 
-    def _dots(self, width: int) -> alt.LayerSpec:
+    def _dots(self, width: int) -> alt.LayerChart:
         """A lane for each class, with a dot for each value and a stroke at their median."""
         lanes = sorted(self.pair) if len(self.values) > _FEW_CLASSES else range(len(self.values))
         every = np.concatenate([self.values[at] for at in lanes])
@@ -93,7 +93,7 @@ class Panel:
         ]
         return layered(layers, width=width, height=HEIGHT)
 
-    def _curves(self, width: int) -> alt.LayerSpec:
+    def _curves(self, width: int) -> alt.LayerChart:
         window, places, heights = drawing_of(
             self.shape.x, self.shape.mass, self.pair, stepped=self.whole
         )
@@ -156,7 +156,7 @@ class Panel:
             note = f"not drawn: {len(rest):,} rarer, with {share:.0%} of a class on average"
         return [labels[at] for at in kept], shape.point_mass[:, kept], note
 
-    def _bars(self, width: int) -> alt.LayerSpec:
+    def _bars(self, width: int) -> alt.LayerChart:
         """A bar for each class where there is room; else for the pair, and a dot for the others."""
         labels, shares, note = self._levels()
         levels, pair = np.arange(len(labels)), shares[list(self.pair)]

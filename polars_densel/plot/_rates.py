@@ -10,7 +10,7 @@ from polars_densel._columns.classes import Classes
 from polars_densel._columns.wording import percent
 from polars_densel._questions.rates import Rates
 from polars_densel.plot._colours import CHOSEN, INK, MUTED
-from polars_densel.plot._layout import layered, titled
+from polars_densel.plot._layout import in_grid, layered, titled
 from polars_densel.plot._text import (
     brief,
     chart_of,
@@ -41,14 +41,14 @@ def rate_chart(
     title = heading(
         "How often a class occurs", f"{counted(len(rates), columns, 'column')}. {HOW_TO_READ}"
     )
-    return alt.ConcatChart(concat=panels, columns=wrap, spacing=26, title=title)
+    return in_grid(panels, columns=wrap, spacing=26, title=title)
 
 
 def rate_note(rates: Rates, classes: Classes, code: int) -> str:
     return f"share that is {brief(classes.captions[code])} (average {percent(rates.average[code])})"
 
 
-def rate_panel(rates: Rates, code: int) -> alt.LayerSpec:
+def rate_panel(rates: Rates, code: int) -> alt.LayerChart:
     drawn, average = _drawn_bins(rates, code), float(rates.average[code])
     rate, (low, high) = rates.rate[code, drawn], (end[drawn] for end in rates.interval(code))
     names = [shortened(shown(rates.bins[at].phrase), 40) for at in drawn]
