@@ -91,7 +91,7 @@ class SummarySizes(WorkerPlugin):
         self.worker = worker
 
     def transition(self, key, start, finish, **_):
-        if (start, finish) == ("executing", "memory") and "summarise" in str(key):
+        if (start, finish) == ("executing", "memory") and "merge" not in str(key):
             self.worker.log_event("sizes", len(pickle.dumps(self.worker.data[key])))
 
 
