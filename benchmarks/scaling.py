@@ -187,10 +187,7 @@ def timings(name, table):
     if name in ESTIMATORS:
         features = frame.drop("target", strict=False)
         runs.append(lambda: ESTIMATORS[name].fit_transform(features, table["target"]))
-    try:
-        return " / ".join(f"{measure.seconds(one, 0.4) * 1e3:,.0f}" for one in runs)
-    except dn.DenselError:  # such as box plots of text, or a Burt table too large to draw
-        return "refused"
+    return " / ".join(f"{measure.seconds(one, 0.4) * 1e3:,.0f}" for one in runs)
 
 
 def main():

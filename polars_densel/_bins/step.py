@@ -166,7 +166,7 @@ class FittedDiscretize(FittedStep):
 
 
 def _bin_numbers(values: Floats, edges: list[float]) -> pl.Series:
-    codes: Ints = np.zeros(len(values), np.uint32)
+    codes: Ints = np.zeros(len(values), np.uint32)  # the type by which Polars takes rows
     if len(edges) > _COMPARED_EDGES:
         codes[:], incomplete = np.searchsorted(edges, values), bool(np.isnan(values).any())
     else:

@@ -30,11 +30,15 @@ def check_separator(schema: Schema) -> None:
         )
 
 
-def require(schema: Schema, name: str, role: str) -> None:
+def check_name(name: object, role: str) -> None:
     if not isinstance(name, str):
         raise ColumnError(
             f"{role} must be the name of a column, not of type {type(name).__name__}."
         )
+
+
+def require(schema: Schema, name: str, role: str) -> None:
+    check_name(name, role)
     if name not in schema:
         check_separator(schema)
         hint = suggestion(name, schema)

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from polars_densel._columns.lookup import Entries, require, require_scalar, resolve
+from polars_densel._columns.lookup import Entries, check_name, require, require_scalar, resolve
 from polars_densel._columns.options import check_choice
 from polars_densel._engine.frames import Schema
 from polars_densel.exceptions import ColumnError
@@ -36,11 +36,7 @@ class Roles:
     def __post_init__(self) -> None:
         check_task(self.task)
         for role, name in self._single.items():
-            if not isinstance(name, str):
-                raise ColumnError(
-                    f"{role.title()} must be the name of a column, "
-                    f"not of type {type(name).__name__}."
-                )
+            check_name(name, role.title())
             if role in ("groups", "time") and name == self.target:
                 raise ColumnError(f"{name!r} cannot be both the target and {role}=.")
 
