@@ -245,6 +245,21 @@ def test_counting_pairs_of_labels(stray):
     assert set(counts.filter(pl.col("count") > 0).rows()) == expected
 
 
+@pytest.mark.parametrize(
+    "dtypes", [(pl.Int8, pl.Int8), (pl.UInt8, pl.Int32), (pl.UInt32, pl.Int64)]
+)
+def test_counting_pairs_of_any_integer_type(dtypes):
+    labels = np.random.default_rng(0).integers(5, size=(200_000, 2))
+    frame = pl.DataFrame(labels, dict(zip(("truth", "predicted"), dtypes, strict=True)))
+    expected = frame.group_by(pl.all()).agg(rows=pl.len().cast(pl.Int64))
+    found = pair_counts.count_pairs(*frame)
+    assert found.schema == expected.schema
+    assert set(found.rows()) == set(expected.rows())
+    assert frame.densel.ber("truth", "predicted")["ber"][0] == pytest.approx(
+        1 - np.mean([np.mean(labels[labels[:, 0] == code, 1] == code) for code in range(5)])
+    )
+
+
 @pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])
 @pytest.mark.parametrize(("classes", "gaps", "scale"), [(2, 0, 1), (4, 0.2, 1), (2, 0, 0)])
 def test_a_forests_votes(kind, classes, gaps, scale):

@@ -11,13 +11,15 @@ _LEAST_ROWS = 2**17
 """Fewer are grouped in less time than it takes to load a kernel."""
 _LOWEST, _SPAN = -1, 64
 """Labels usually start at -1, 0 or 1. So small a table stays in the fastest cache."""
+_WHOLE = {pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32}
+"""Those whose every value is an Int64."""
 
 
 def count_pairs(truth: pl.Series, predicted: pl.Series) -> pl.DataFrame | None:
-    """`truth`, `predicted` and `rows`; None unless these are many small Int64 without nulls."""
+    """`truth`, `predicted` and `rows`; None unless these are many small integers, none null."""
     sides = truth, predicted
     if len(truth) < _LEAST_ROWS or any(
-        side.dtype != pl.Int64 or side.has_nulls() for side in sides
+        type(side.dtype) not in _WHOLE or side.has_nulls() for side in sides
     ):
         return None
     pairs = zip(
@@ -30,7 +32,8 @@ def count_pairs(truth: pl.Series, predicted: pl.Series) -> pl.DataFrame | None:
         return None
     first, second = np.nonzero(table)
     rows = table[first, second]
-    return pl.DataFrame({"truth": first + _LOWEST, "predicted": second + _LOWEST, "rows": rows})
+    found = pl.DataFrame({"truth": first + _LOWEST, "predicted": second + _LOWEST, "rows": rows})
+    return found.cast({"truth": truth.dtype, "predicted": predicted.dtype})
 
 
 @kernel
