@@ -1,17 +1,17 @@
 """Names for the kinds of array that pass between the layers."""
 
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 from numpy.typing import NDArray
 
 # NumPy's stubs lose the element type in most arithmetic, so these inform the reader alone.
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[Any]
-Ints: TypeAlias = NDArray[Any]
-Bools: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
+type Floats = NDArray[Any]
+type Ints = NDArray[Any]
+type Bools = NDArray[Any]
 
-Number: TypeAlias = Any
+type Number = Any
 """In a kernel: a number of a fixed width, which Numba mixes freely with Python's own."""
 
 LARGEST = sys.float_info.max

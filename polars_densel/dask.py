@@ -3,8 +3,6 @@
 Workers read their own files with Polars. Only summaries and bounded samples travel.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from pathlib import Path

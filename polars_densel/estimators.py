@@ -4,8 +4,6 @@ They take Polars, pandas, Arrow and NumPy input, and answer in the same kind unl
 asks for another. A LazyFrame is streamed in `fit` and stays lazy in `transform`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, ClassVar, Literal, Self
 

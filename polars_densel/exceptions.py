@@ -3,11 +3,13 @@
 Each takes only its message, because Polars rebuilds an error raised inside a lazy plan from it.
 """
 
-import inspect
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+import polars as pl
 
 __all__ = [
     "ColumnError",
@@ -43,11 +45,11 @@ class DataError(DenselError):
     """The rows cannot be used as they are."""
 
     @classmethod
-    def no_rows(cls) -> "DataError":
+    def no_rows(cls) -> DataError:
         return cls("The table has no rows. Check the source, and any filter before this call.")
 
     @classmethod
-    def read_once(cls) -> "DataError":
+    def read_once(cls) -> DataError:
         return cls(
             "The source gave rows once and none when it was read again, as a stream does. "
             "Collect it, or write it to a file, before this call."
@@ -74,6 +76,7 @@ class LeakWarning(DenselWarning):
     """A model uses a column that probably gives the target away."""
 
 
+_LIBRARY_FOLDERS = tuple(os.path.dirname(file) + os.sep for file in (__file__, pl.__file__))
 _silent: ContextVar[tuple[type[DenselWarning], ...]] = ContextVar("silent", default=())
 
 
@@ -81,10 +84,7 @@ def warn(message: str, kind: type[DenselWarning] = DenselWarning) -> None:
     """Warn, pointing at the caller's line rather than at ours or Polars'."""
     if issubclass(kind, _silent.get()):
         return
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith(("polars.", "polars_densel")):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, kind, stacklevel=level)
+    warnings.warn(message, kind, skip_file_prefixes=_LIBRARY_FOLDERS)
 
 
 @contextmanager

@@ -253,7 +253,7 @@ def test_out_of_fold_probabilities_give_the_models_auc(on):
 
 def test_a_classifier_that_ranks_well_but_never_flags_is_not_called_useless():
     with pytest.warns(dn.DenselWarning, match=r"ranks the rows well \(AUC 0.[78].*cutoffs"):
-        model = risky(3000)[0].densel.train("y", estimator=LogisticRegression(C=0.001))
+        model = risky(3000)[0].densel.train("y", estimator=LogisticRegression(alpha=1000))
     assert model.expected_ber > 0.49
     assert "AUC 0." in repr(model)
 

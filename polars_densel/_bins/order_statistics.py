@@ -5,8 +5,6 @@ brackets each quantile. Every later pass counts what lies below the brackets and
 inside, again thinned if need be, until nothing had to be thinned.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Counting a column's values around some windows, and keeping a thinned copy of those inside."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """What each column turns out to hold."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What cleaning learned, and doing the same to other rows."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -85,7 +83,7 @@ class FittedClean(FittedStep):
             return False
         try:
             return all(map(self._parser, self.parsed)) and super().is_consistent()
-        except (KeyError, ValueError, AttributeError):
+        except KeyError, ValueError, AttributeError:
             return False
 
     def decisions(self) -> Iterator[tuple[str, bool, str]]:

@@ -1,7 +1,5 @@
 """Cleaning: read values stored as text, and drop the columns that can tell nothing."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self

@@ -1,7 +1,5 @@
 """What cleaning needs to know of each column."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which kind of value a column of text holds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The files behind some paths, and their hive values. Polars is asked for both."""
 
-from __future__ import annotations
-
 import glob
 import os
 import tempfile

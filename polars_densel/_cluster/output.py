@@ -1,7 +1,5 @@
 """Writing every part to a folder, or none."""
 
-from __future__ import annotations
-
 import contextlib
 import shutil
 import uuid
@@ -14,7 +12,7 @@ from typing import Any
 from distributed import Client
 
 from polars_densel._cluster.parts import Part
-from polars_densel._cluster.tasks import Result, Tasks, run_all
+from polars_densel._cluster.tasks import Tasks, run_all
 from polars_densel.exceptions import OptionError
 
 _LEAST_DIGITS = 5
@@ -127,7 +125,7 @@ def _publish(client: Client, output: OutputFolder) -> None:
         raise
 
 
-def _on_a_worker(client: Client, folder: Path, job: Callable[[], Result]) -> Result:
+def _on_a_worker[Result](client: Client, folder: Path, job: Callable[[], Result]) -> Result:
     """The client may not see the workers' disks."""
     return run_all(client, "Folder", [(f"Writing to {str(folder)!r}", job)])[0]
 

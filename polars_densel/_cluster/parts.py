@@ -1,13 +1,11 @@
 """The parts of one table, each brought to the schema that they have together."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import polars as pl
 from distributed import Client
@@ -19,7 +17,7 @@ from polars_densel._engine.frames import Schema, named, only
 from polars_densel._engine.source import Transform
 from polars_densel.exceptions import ColumnError, DataError, OptionError
 
-Given: TypeAlias = str | os.PathLike[str] | pl.LazyFrame
+type Given = str | os.PathLike[str] | pl.LazyFrame
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The parts of a table as a source that steps can learn from."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +10,7 @@ from distributed import Client
 from polars_densel._cluster.parts import Part, PartedTable
 from polars_densel._cluster.tasks import Tasks
 from polars_densel._engine.frames import Schema
-from polars_densel._engine.source import Batch, LocalSource, Source, Summary, Transform
+from polars_densel._engine.source import Batch, LocalSource, Mergeable, Source, Transform
 from polars_densel.exceptions import DataError, OptionError
 
 
@@ -34,7 +32,7 @@ class ClusterSource(Source):
             raise DataError.no_rows()
         return cls(client, parts, table.schema)
 
-    def reduce(
+    def reduce[Summary: Mergeable](
         self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
     ) -> Summary:
         jobs = [
@@ -56,7 +54,7 @@ class ClusterSource(Source):
         )
 
 
-def _summarise(
+def _summarise[Summary: Mergeable](
     part: Part, start: int, names: Sequence[str], summarise: Callable[[Batch], Summary]
 ) -> Summary:
     return LocalSource(part.plan(), start).reduce(names, summarise, last=True)

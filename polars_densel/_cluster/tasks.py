@@ -1,22 +1,18 @@
 """Tasks whose every failure comes back as an error that names the part."""
 
-from __future__ import annotations
-
 import pickle
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 import polars as pl
 from distributed import Client, KilledWorker, as_completed
 
 from polars_densel._engine.progress import progress
-from polars_densel._engine.source import Summary
+from polars_densel._engine.source import Mergeable
 from polars_densel._engine.threads import pieces
 from polars_densel.exceptions import DataError, DenselError
-
-Result = TypeVar("Result")
 
 _MERGED_AT_ONCE = 4
 """Few enough for a worker to hold their summaries, and enough to keep the tree shallow."""
@@ -75,7 +71,7 @@ class Tasks:
             ) from error
 
 
-def run_all(
+def run_all[Result](
     client: Client, label: str, jobs: Iterable[tuple[str, Callable[[], Result]]]
 ) -> list[Result]:
     tasks = Tasks(client, jobs)
@@ -122,7 +118,7 @@ def _failed(name: str, error: BaseException) -> DenselError:
     return DataError(f"{name} failed: {type(error).__name__}: {error}. Repair it or leave it out.")
 
 
-def _merge(first: Summary, *later: Summary) -> Summary:
+def _merge[Summary: Mergeable](first: Summary, *later: Summary) -> Summary:
     for summary in later:
         first = first.merge(summary)
     return first

@@ -1,7 +1,5 @@
 """A numeric target as classes: its low, middle and high values."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,7 +12,7 @@ from polars_densel._columns.roles import Roles
 from polars_densel._columns.value_labels import value_labels
 from polars_densel._columns.value_weights import ValueWeights, even_parts
 from polars_densel._columns.weights import read_weights
-from polars_densel._engine.frames import Frame, column, named
+from polars_densel._engine.frames import column, named
 from polars_densel._engine.source import Source
 
 WORDS = ("low", "middle", "high")
@@ -62,7 +60,7 @@ class Bands:
         values = as_floats(column(rows, self.target))
         return np.where(np.isnan(values), len(self), self.lowest[1:].searchsorted(values, "right"))
 
-    def transform(self, frame: Frame) -> Frame:
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame) -> Frame:
         """The target becomes its band's label."""
         values = named(self.target)
         values = (values.to_physical() if self.dtype.is_temporal() else values).cast(pl.Float64)

@@ -1,7 +1,5 @@
 """The classes of a target, and how large each is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,8 +14,6 @@ from polars_densel._columns.numbers import EXACT_IN_FLOAT
 from polars_densel._columns.wording import listed
 from polars_densel._engine.compiled import kernel, read_only
 from polars_densel.exceptions import warn
-
-Values = TypeVar("Values", pl.Series, pl.Expr)
 
 _PROBE_ROWS = 2048
 _LOOKUP_SPAN = 2**16
@@ -139,7 +137,7 @@ def unite(first: pl.Series, second: pl.Series) -> tuple[pl.Series, Ints, Ints]:
     return both, encode(first, both), encode(second, both)
 
 
-def as_labels(values: Values, dtype: pl.DataType) -> Values:
+def as_labels[Values: (pl.Series, pl.Expr)](values: Values, dtype: pl.DataType) -> Values:
     """Values as text, so that 1, 1.0 and "1" are one level. An Enum stays as it is."""
     if isinstance(dtype, pl.String | pl.Enum):
         return values

@@ -1,7 +1,6 @@
 """Finding columns by name or selector."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeAlias
 
 import polars as pl
 import polars.selectors as cs
@@ -11,8 +10,8 @@ from polars_densel._columns.wording import listed, near_miss, suggestion
 from polars_densel._engine.frames import Schema
 from polars_densel.exceptions import ColumnError
 
-Columns: TypeAlias = str | pl.Expr | Iterable[str | pl.Expr]
-Entries: TypeAlias = tuple[str | pl.Expr, ...]
+type Columns = str | pl.Expr | Iterable[str | pl.Expr]
+type Entries = tuple[str | pl.Expr, ...]
 
 _SEPARATORS = {";": "';'", "\t": "'\\t'", "|": "'|'", ",": "','"}
 

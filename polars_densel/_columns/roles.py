@@ -1,10 +1,8 @@
 """What each column is for."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 
@@ -13,7 +11,7 @@ from polars_densel._columns.options import check_choice
 from polars_densel._engine.frames import Schema
 from polars_densel.exceptions import ColumnError
 
-TargetKind: TypeAlias = Literal["classes", "number"] | None
+type TargetKind = Literal["classes", "number"] | None
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,6 @@ made from the row's values gives the same sample whatever the order or the batch
 share it. A second key, made from the row's number, serves data in which very many rows are equal.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

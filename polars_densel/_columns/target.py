@@ -1,9 +1,6 @@
 """Finding out whether a target holds classes or a number, at no cost if it is classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,10 +17,8 @@ from polars_densel._columns.value_weights import ValueWeights
 from polars_densel._engine.source import Source
 from polars_densel.exceptions import LimitError
 
-Result = TypeVar("Result")
 
-
-def classes_or_bands(
+def classes_or_bands[Result](
     source: Source,
     roles: Roles,
     first_pass: Callable[[], tuple[Classes, Result]],

@@ -1,7 +1,5 @@
 """How a column's weight is spread over its values, and where to cut it into even parts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -11,13 +11,13 @@ import polars as pl
 from polars_densel._arrays import Bools, Floats
 from polars_densel._columns.numbers import as_floats
 from polars_densel._columns.roles import Roles
-from polars_densel._engine.frames import Frame, column
+from polars_densel._engine.frames import column
 from polars_densel._engine.plans import learn_and_apply
 from polars_densel._engine.row_order import check_paired
 from polars_densel._engine.source import Source
 from polars_densel.exceptions import ColumnError, DataError
 
-Weights: TypeAlias = str | pl.Expr | pl.Series | Floats | Sequence[float] | None
+type Weights = str | pl.Expr | pl.Series | Floats | Sequence[float] | None
 
 ATTACHED = "(weights)"
 """The column that holds weights which were given as an expression or an array."""
@@ -31,18 +31,20 @@ _MOST_REPEATS = 1e12
 class _Attachment:
     weights: pl.Series | pl.Expr
 
-    def checked(self, frame: Frame, source: Source) -> Self:
+    def checked[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame, source: Source) -> Self:
         if ATTACHED in source.schema:
             raise ColumnError(f"The weights would overwrite {ATTACHED!r}. Rename that first.")
         if isinstance(self.weights, pl.Series):
             check_paired(frame, {"weights": self.weights})
         return self
 
-    def transform(self, frame: Frame) -> Frame:
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame) -> Frame:
         return frame.with_columns(self.weights.alias(ATTACHED))
 
 
-def attach_weights(frame: Frame, weights: Weights) -> tuple[Frame, str | None]:
+def attach_weights[Frame: (pl.DataFrame, pl.LazyFrame)](
+    frame: Frame, weights: Weights
+) -> tuple[Frame, str | None]:
     """The frame with its weights as a column, and that column's name."""
     if weights is None or isinstance(weights, str):
         return frame, weights

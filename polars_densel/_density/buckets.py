@@ -1,7 +1,5 @@
 """Sorting rows into a few buckets, in which a group or a stretch of time stays whole."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """How each row is counted: for which class and bucket, and with what weight."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """All that is known of one column, for the tables and charts that show more than its score."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol

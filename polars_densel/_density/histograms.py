@@ -1,7 +1,5 @@
 """Counts of each class in each cell of a block of quantities."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Counts of each class at each level of a text column."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,11 +1,9 @@
 """Reading a source and comparing its columns, as many in a pass as their counts leave room for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -47,9 +45,9 @@ class Block(NamedTuple):
     detail: Callable[[int], Detail]
 
 
-Part: TypeAlias = Layout | str
+type Part = Layout | str
 """A block of quantities with their cells, or the name of a text column."""
-Counted: TypeAlias = tuple[Part, Histograms | LevelCounts]
+type Counted = tuple[Part, Histograms | LevelCounts]
 
 
 @dataclass(frozen=True)

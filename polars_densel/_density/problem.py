@@ -1,10 +1,7 @@
 """What is compared with what: a source, its roles, and the candidates."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from polars_densel._columns.bands import Bands
 from polars_densel._columns.classes import Classes
@@ -18,8 +15,6 @@ from polars_densel._engine.source import Source
 from polars_densel.exceptions import OptionError, TargetError
 
 DENSITIES = ("robust", "r")
-
-Extra = TypeVar("Extra")
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ class Problem:
         assert self.roles.target is not None
         return self.roles.target
 
-    def sampled(
+    def sampled[Extra](
         self, draw: Callable[[Problem], tuple[Sample, Extra]]
     ) -> tuple[Problem, Sample, Extra]:
         """Make the first pass. The problem that is returned has classes, which may be bands."""

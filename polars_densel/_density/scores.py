@@ -1,12 +1,9 @@
 """The one result of comparing the columns, which every ranking, table and chart reads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +16,6 @@ from polars_densel._density.passes import Block, Passes
 from polars_densel._density.problem import Problem
 from polars_densel._engine.threads import in_parallel
 from polars_densel.exceptions import silenced
-
-Digest = TypeVar("Digest")
 
 _TIE_BREAK = 1e-9
 """Of two pairs with one score, usually 0, the one with the larger ratio is named."""
@@ -45,7 +40,7 @@ class Scores:
         return cls._of(problem, lambda _: None)
 
     @classmethod
-    def with_digests(
+    def with_digests[Digest](
         cls, problem: Problem, digest: Callable[[str, Detail], Digest]
     ) -> tuple[Scores, dict[str, Digest]]:
         """And something of each column's details, which are too large to keep for all."""
@@ -75,7 +70,7 @@ class Scores:
             visit(block)
         return cls(passes, score, ratio, other, mean_score, p_value, q_values(p_value))
 
-    def digests(
+    def digests[Digest](
         self, names: Sequence[str], digest: Callable[[str, Detail], Digest]
     ) -> dict[str, Digest]:
         """The same for a few columns that the scores have singled out. It takes a pass."""
@@ -115,7 +110,7 @@ class Scores:
         return by_class[np.arange(len(codes)), codes]
 
 
-def _digested(block: Block, digest: Callable[[str, Detail], Digest]) -> list[Digest]:
+def _digested[Digest](block: Block, digest: Callable[[str, Detail], Digest]) -> list[Digest]:
     return in_parallel(
         lambda at: digest(block.names[at], block.detail(at)), range(len(block.names))
     )

@@ -4,8 +4,6 @@ Rows that agree in those columns form a stratum. Li's overlap weights give each 
 in a stratum: the harmonic mean of the classes' own masses, which keeps the most information.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

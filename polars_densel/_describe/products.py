@@ -1,7 +1,5 @@
 """Sums of products of columns, over the rows in which both are finite."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

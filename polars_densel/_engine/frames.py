@@ -1,14 +1,11 @@
 """Taking columns by their exact names, which Polars would otherwise read as patterns."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TypeAlias, TypeVar
 
 import polars as pl
 import polars.selectors as cs
 
-Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
-
-Schema: TypeAlias = Mapping[str, pl.DataType]
+type Schema = Mapping[str, pl.DataType]
 
 
 def named(name: str) -> pl.Expr:
@@ -16,7 +13,7 @@ def named(name: str) -> pl.Expr:
     return cs.by_name(name).as_expr()
 
 
-def only(frame: Frame, names: Sequence[str]) -> Frame:
+def only[Frame: (pl.DataFrame, pl.LazyFrame)](frame: Frame, names: Sequence[str]) -> Frame:
     """These columns, in this order."""
     if not names:
         return frame.drop(cs.all())  # selecting nothing would lose the number of rows

@@ -4,8 +4,6 @@ Each row gets a ticket, a random-looking number made from the seed and the row. 
 get different tickets, in the order that they come; which copy gets which cannot matter.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -5,8 +5,6 @@ such callback further on. So a callback here does its work once and then returns
 what must follow the source at each collect runs in an IO source instead.
 """
 
-from __future__ import annotations
-
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,7 +12,7 @@ from dataclasses import dataclass, field
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from polars_densel._engine.frames import Frame, Schema, only
+from polars_densel._engine.frames import Schema, only
 from polars_densel._engine.source import LocalSource, Source, Transform
 
 
@@ -73,7 +71,9 @@ _CHAINS: dict[int, _Chain] = {}
 """By the id of each lazy frame that a step has returned, for as long as that frame lives."""
 
 
-def learn_and_apply(frame: Frame, learn: Callable[[Source], Transform]) -> Frame:
+def learn_and_apply[Frame: (pl.DataFrame, pl.LazyFrame)](
+    frame: Frame, learn: Callable[[Source], Transform]
+) -> Frame:
     """Learn from the frame and transform it: now if it is eager, at first use if it is lazy."""
     if isinstance(frame, pl.DataFrame):
         return learn(LocalSource(frame)).transform(frame)
@@ -89,14 +89,14 @@ def _chained(frame: pl.LazyFrame, step: _PendingStep) -> pl.LazyFrame:
     return plan
 
 
-def apply_lazily(frame: Frame, step: Transform) -> Frame:
+def apply_lazily[Frame: (pl.DataFrame, pl.LazyFrame)](frame: Frame, step: Transform) -> Frame:
     """Transform without even resolving a lazy frame's schema, which could read rows."""
     if isinstance(frame, pl.DataFrame):
         return step.transform(frame)
     return _chained(frame, _PendingStep(lambda _source: step, learned=step))
 
 
-def tabulate(
+def tabulate[Frame: (pl.DataFrame, pl.LazyFrame)](
     frame: Frame,
     compute: Callable[[Source], pl.DataFrame],
     schema_of: Callable[[Schema], Schema],

@@ -1,7 +1,5 @@
 """Pairing a lazy frame's rows with values that were given apart from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

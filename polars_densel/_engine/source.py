@@ -1,17 +1,15 @@
 """Where rows come from. Everything that learns asks a source to reduce them to a summary."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 import polars as pl
 
-from polars_densel._engine.frames import Frame, Schema, only
+from polars_densel._engine.frames import Schema, only
 from polars_densel._engine.progress import progress
 from polars_densel.exceptions import DataError
 
@@ -32,11 +30,7 @@ class Mergeable(Protocol):
 
 
 class Transform(Protocol):
-    def transform(self, frame: Frame) -> Frame: ...
-
-
-Summary = TypeVar("Summary", bound=Mergeable)
-Item = TypeVar("Item")
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame) -> Frame: ...
 
 
 class Batch(NamedTuple):
@@ -45,14 +39,14 @@ class Batch(NamedTuple):
     """How many rows of the source come before these."""
 
 
-class Each(list[Summary]):
+class Each[Summary: Mergeable](list[Summary]):
     """Summaries that merge position by position."""
 
     def merge(self, later: Each[Summary]) -> Each[Summary]:
         return Each(mine.merge(theirs) for mine, theirs in zip(self, later, strict=True))
 
 
-class Chunks(list[Item]):
+class Chunks[Item](list[Item]):
     """Something from every batch, in order: a summary that grows with the rows."""
 
     def merge(self, later: Chunks[Item]) -> Chunks[Item]:
@@ -65,7 +59,7 @@ class Source(ABC):
     """How large a summary may be before the columns are better shared among several passes."""
 
     @abstractmethod
-    def reduce(
+    def reduce[Summary: Mergeable](
         self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
     ) -> Summary:
         """One pass: summarise each batch of these columns, and merge the summaries in order.
@@ -113,7 +107,7 @@ class LocalSource(Source):
         elif is_in_memory(self._frame):
             self._keep(self._frame.collect())
 
-    def reduce(
+    def reduce[Summary: Mergeable](
         self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
     ) -> Summary:
         summaries = map(summarise, self.batches(names, last=last))

@@ -5,12 +5,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
 import polars as pl
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _RUNS_PER_THREAD = 16
 """Enough to even out the load. A future for each item costs more than a small item does."""
@@ -24,7 +20,9 @@ def _helpers(_process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(pl.thread_pool_size() - 1, "densel")
 
 
-def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def in_parallel[Result, Item](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     """Map on threads, keeping the order of results and of errors.
 
     The caller takes every run that no helper has started, so calls can nest and never queue.
@@ -52,7 +50,7 @@ def in_parallel(function: Callable[[Item], Result], items: Sequence[Item]) -> li
         wait([future for future in futures if not future.cancel()])
 
 
-def for_each_column(
+def for_each_column[Result, Item](
     function: Callable[[Item], Result], items: Sequence[Item], rows: int
 ) -> list[Result]:
     """The same for light work on columns of so many rows."""
@@ -60,13 +58,13 @@ def for_each_column(
     return [function(item) for item in items] if few else in_parallel(function, items)
 
 
-def pieces(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+def pieces[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     """Consecutive runs of `size` items, and never of less than one."""
     size = max(size, 1)
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def even_pieces(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
+def even_pieces[Item](items: Sequence[Item], most: int) -> list[Sequence[Item]]:
     """Runs of at most `most` items, as many as will keep every thread busy to the end."""
     threads = pl.thread_pool_size()
     rounds = max(math.ceil(len(items) / (most * threads)), 1)

@@ -1,7 +1,5 @@
 """The Burt table: how often each two levels of some categorical columns occur together."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Where the classes lie on the axes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The confusion table and its statistics."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

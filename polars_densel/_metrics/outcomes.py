@@ -1,7 +1,5 @@
 """How often each truth meets each prediction. Every error statistic starts here."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -119,11 +117,11 @@ def _in_one_type(names: tuple[str, str], sides: list[pl.Series]) -> list[pl.Seri
     sides = [side.cast(pl.UInt8) if side.dtype == pl.Boolean else side for side in sides]
     try:
         both = pl.concat([side.to_frame("label") for side in sides], how="vertical_relaxed")
-    except (pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError):
+    except pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError:
         raise refusal from None
     labels = column(both, "label")
     converted = [labels.head(len(sides[0])), labels.tail(len(sides[1]))]
-    if not all(map(_is_intact, sides, converted)):
+    if not all(map(_is_intact, sides, converted, strict=True)):
         raise refusal
     return converted
 

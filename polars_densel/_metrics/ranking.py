@@ -1,7 +1,5 @@
 """How well a score puts one class above the rest."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

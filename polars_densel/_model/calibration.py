@@ -4,8 +4,6 @@ This is Platt's scaling for any number of classes: one slope for the log scores,
 for each class, fitted on rows that the classifier has not seen.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Text as a model's features: indicators of few levels, and class rates of many."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple

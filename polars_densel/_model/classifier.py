@@ -1,7 +1,5 @@
 """A scikit-learn classifier that takes frames and answers in the target's own type."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache

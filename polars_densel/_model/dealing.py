@@ -1,7 +1,5 @@
 """The ways of dealing rows into folds: as asked, by time, by group, by stretch or shuffled."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sized
 from typing import Any, NamedTuple

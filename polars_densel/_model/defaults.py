@@ -1,7 +1,5 @@
 """Our own estimators. They learn from class-balanced weights, and are calibrated afterwards."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
@@ -61,7 +59,7 @@ class PrunedTree(DecisionTreeClassifier):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         sizes = np.unique(y, return_counts=True)[1]
         # A tiny class must not stunt the whole tree.
-        rare_row = 1 / len(sizes) / max(sizes.min(), sizes.mean() / 10, 8)
+        rare_row = 1 / len(sizes) / max(float(sizes.min()), float(sizes.mean()) / 10, 8)
         self.set_params(min_weight_fraction_leaf=2 * rare_row, ccp_alpha=rare_row)
         super().fit(X, y, sample_weight, check_input)
         return self
@@ -73,8 +71,9 @@ class Boosting(HistGradientBoostingClassifier):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        leaf = min(_RARE_PER_LEAF * len(y) // sizes.min(), len(y) // _LEAST_LEAVES, sizes.min())
-        self.set_params(min_samples_leaf=max(int(leaf), 1))
+        rarest = int(sizes.min())
+        leaf = min(_RARE_PER_LEAF * len(y) // rarest, len(y) // _LEAST_LEAVES, rarest)
+        self.set_params(min_samples_leaf=max(leaf, 1))
         if len(y) > _MANY_ROWS:
             self.set_params(learning_rate=_LONG_STEP, max_iter=_MOST_ROUNDS // 2)
         if len(y) < _LEAST_ROWS_TO_STOP or sizes.max() < _STOPPING_EVERY:

@@ -1,11 +1,8 @@
 """Columns as the matrix that a scikit-learn estimator takes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -21,7 +18,7 @@ from polars_densel._model.quantities import MomentEncoding, QuantityEncoding
 _CHUNK_ROWS = 2**14
 
 
-_Part: TypeAlias = QuantityEncoding | MomentEncoding | CategoryEncoding
+type _Part = QuantityEncoding | MomentEncoding | CategoryEncoding
 
 
 @dataclass(frozen=True)

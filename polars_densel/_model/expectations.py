@@ -1,7 +1,5 @@
 """Noticing that a model's columns arrive far emptier, or stranger, than they were in training."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass

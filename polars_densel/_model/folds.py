@@ -1,7 +1,5 @@
 """Which rows train and which test, in each fold of a cross-validation."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

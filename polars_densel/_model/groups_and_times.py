@@ -1,7 +1,5 @@
 """Each row's group and place in time, as splits and folds need them."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from polars_densel._arrays import Floats, Ints

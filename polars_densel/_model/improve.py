@@ -1,7 +1,5 @@
 """Adding the columns that a model's weakest class needs."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -12,7 +10,7 @@ from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import check_present
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import ATTACHED
-from polars_densel._engine.frames import Frame, only
+from polars_densel._engine.frames import only
 from polars_densel._engine.source import Source
 from polars_densel._metrics.confusion import Confusion
 from polars_densel._model.folds import Folds
@@ -93,7 +91,7 @@ class _WithoutAnswers(NamedTuple):
 
     model: Model
 
-    def transform(self, frame: Frame) -> Frame:
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame) -> Frame:
         known = {name for step in self.model.recipe.steps[:1] for name in step.columns}
         known |= {*self.model.features, *self.model._procedure.roles.spared}
         endings = tuple(probability_names(self.model._classifier.labels))

@@ -12,7 +12,7 @@ import polars as pl
 from polars_densel._arrays import Floats
 from polars_densel._columns.lookup import check_present
 from polars_densel._columns.wording import listed
-from polars_densel._engine.frames import Frame, Schema, from_columns
+from polars_densel._engine.frames import Schema, from_columns
 from polars_densel._metrics.confusion import Confusion
 from polars_densel._model.expectations import Expectations
 from polars_densel._model.procedure import Procedure
@@ -155,7 +155,7 @@ class Prediction:
         if self.probabilities:
             check_probabilities(self.model.estimator)
 
-    def transform(self, frame: Frame) -> Frame:
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame) -> Frame:
         schema: Schema = frame.collect_schema()
         model = self.model
         labels = model._classifier.labels

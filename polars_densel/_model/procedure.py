@@ -1,7 +1,5 @@
 """Everything that is learned before the estimator, on the whole table or in one fold."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -17,7 +15,7 @@ from polars_densel._columns.options import check_count, check_seed
 from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.sample import draw_sample
 from polars_densel._columns.weights import ATTACHED, Weights, attach_weights, made_from
-from polars_densel._engine.frames import Frame, only
+from polars_densel._engine.frames import only
 from polars_densel._engine.source import Source
 from polars_densel._model.expectations import Expectations
 from polars_densel._recipe.recipe import Recipe, Whole, check_steps, fit_steps
@@ -49,7 +47,7 @@ class Procedure:
     """What the call said of the target. To the steps it holds classes, in every fold."""
 
     @classmethod
-    def of(
+    def of[Frame: (pl.DataFrame, pl.LazyFrame)](
         cls,
         frame: Frame,
         call: Roles,
@@ -127,7 +125,7 @@ class _TextAsCategories(NamedTuple):
 
     spared: Collection[str]
 
-    def transform(self, frame: Frame) -> Frame:
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame) -> Frame:
         schema = frame.collect_schema()
         texts = [name for name in schema if schema[name] == pl.String and name not in self.spared]
         labels = pl.Categorical(pl.Categories.random())

@@ -1,7 +1,5 @@
 """Numbers and dates as a model's features."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Splitting a frame into a training and a test part, by the rows' values."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +14,7 @@ from polars_densel._columns.classes import Classes
 from polars_densel._columns.levels import factorize_classes
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.target import counted_classes_or_bands
-from polars_densel._engine.frames import Frame, Schema, column
+from polars_densel._engine.frames import Schema, column
 from polars_densel._engine.hashing import row_hashes, value_hashes
 from polars_densel._engine.lottery import cutoffs, draw_tickets
 from polars_densel._engine.plans import produced
@@ -49,7 +47,7 @@ class Split:
     test_size: float
     seed: int
 
-    def parts(self, frame: Frame) -> tuple[Frame, Frame]:
+    def parts[Frame: (pl.DataFrame, pl.LazyFrame)](self, frame: Frame) -> tuple[Frame, Frame]:
         if isinstance(frame, pl.DataFrame):
             in_test = pl.Series(self._decide(LocalSource(frame)).first_read.in_test)
             return frame.filter(~in_test), frame.filter(in_test)

@@ -1,7 +1,5 @@
 """Training: fit the steps and the estimator, and estimate honestly how they will do."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Any

@@ -1,7 +1,5 @@
 """Predictions for rows that took no part in learning."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

@@ -1,9 +1,9 @@
 """The tables that compare the columns against a target."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
+
+import polars as pl
 
 from polars_densel._columns.lookup import Columns
 from polars_densel._columns.options import check_count, check_seed
@@ -17,7 +17,6 @@ from polars_densel._density.tables import (
     ratio_schema,
     ratio_table,
 )
-from polars_densel._engine.frames import Frame
 from polars_densel._namespace.base import Methods, scored
 from polars_densel._select.ranking import ranking_schema
 from polars_densel._select.request import Request
@@ -26,7 +25,7 @@ from polars_densel._select.step import Count, Density
 from polars_densel._select.threshold import Threshold
 
 
-class ComparisonMethods(Methods[Frame]):
+class ComparisonMethods[Frame: (pl.DataFrame, pl.LazyFrame)](Methods[Frame]):
     def rank(
         self,
         target: str,

@@ -1,19 +1,18 @@
 """The tables that describe columns, without a target."""
 
-from __future__ import annotations
-
 from functools import partial
+
+import polars as pl
 
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._describe.correlations import CORRELATION_SCHEMA, correlation_table
 from polars_densel._describe.profile import PROFILE_SCHEMA, profile_table
-from polars_densel._engine.frames import Frame
 from polars_densel._engine.plans import tabulate
 from polars_densel._mca.burt import BURT_SCHEMA, burt_table
 from polars_densel._namespace.base import Methods
 
 
-class DescriptionMethods(Methods[Frame]):
+class DescriptionMethods[Frame: (pl.DataFrame, pl.LazyFrame)](Methods[Frame]):
     def profile(self) -> Frame:
         """A line on each column, with text read as `clean` reads it.
 

@@ -1,7 +1,5 @@
 """`expression.densel`."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from polars_densel._engine.frames import named

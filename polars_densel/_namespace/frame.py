@@ -11,7 +11,6 @@ import polars as pl
 from polars_densel._columns.lookup import Columns
 from polars_densel._columns.roles import TargetKind
 from polars_densel._columns.weights import Weights
-from polars_densel._engine.frames import Frame
 from polars_densel._model.model import Model
 from polars_densel._namespace.comparisons import ComparisonMethods
 from polars_densel._namespace.descriptions import DescriptionMethods
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
     from polars_densel.plot import Plots
 
 
-class DenselNamespace(
+class DenselNamespace[Frame: (pl.DataFrame, pl.LazyFrame)](
     StepMethods[Frame],
     ComparisonMethods[Frame],
     QuestionMethods[Frame],
@@ -171,7 +170,7 @@ class DenselNamespace(
         )
 
 
-def densel(frame: Frame) -> DenselNamespace[Frame]:
+def densel[Frame: (pl.DataFrame, pl.LazyFrame)](frame: Frame) -> DenselNamespace[Frame]:
     """The same namespace as `frame.densel`, in a form that type checkers can follow.
 
     Parameters

@@ -1,14 +1,13 @@
 """The verbs that judge predictions."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
+
+import polars as pl
 
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import Weights, attach_weights
-from polars_densel._engine.frames import Frame
 from polars_densel._engine.plans import tabulate
 from polars_densel._engine.source import LocalSource
 from polars_densel._metrics.ber import ber_schema, ber_table
@@ -17,7 +16,7 @@ from polars_densel._metrics.scored import CUTOFF_SCHEMA, auc_schema, auc_table, 
 from polars_densel._namespace.base import Methods
 
 
-class MetricMethods(Methods[Frame]):
+class MetricMethods[Frame: (pl.DataFrame, pl.LazyFrame)](Methods[Frame]):
     def ber(
         self,
         truth: str,

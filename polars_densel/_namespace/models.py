@@ -1,9 +1,7 @@
 """The verbs that split, train and predict."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +10,6 @@ from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_number, check_seed
 from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.weights import Weights, attach_weights
-from polars_densel._engine.frames import Frame
 from polars_densel._engine.plans import apply_lazily, tabulate
 from polars_densel._engine.source import LocalSource
 from polars_densel._model.arrays import to_arrays
@@ -22,11 +19,11 @@ from polars_densel._model.split import Split
 from polars_densel._namespace.base import Methods
 from polars_densel._recipe.step import Step
 
-Estimator: TypeAlias = Any
+type Estimator = Any
 """`"auto"`, `"boosting"`, `"forest"`, `"tree"`, or a scikit-learn classifier."""
 
 
-class ModelMethods(Methods[Frame]):
+class ModelMethods[Frame: (pl.DataFrame, pl.LazyFrame)](Methods[Frame]):
     def split(
         self,
         target: str,

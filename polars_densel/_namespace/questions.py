@@ -1,7 +1,5 @@
 """The tables that follow a ranking: leaks, rates and drift."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import polars as pl
@@ -10,7 +8,6 @@ from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.options import check_count
 from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.weights import Weights
-from polars_densel._engine.frames import Frame
 from polars_densel._engine.plans import tabulate
 from polars_densel._namespace.base import Methods, scored
 from polars_densel._questions.audit import AUDIT_SCHEMA, audit_table
@@ -19,7 +16,7 @@ from polars_densel._questions.rates import BINS, MAX_BINS, rate_schema, rate_tab
 from polars_densel._select.request import Request
 
 
-class QuestionMethods(Methods[Frame]):
+class QuestionMethods[Frame: (pl.DataFrame, pl.LazyFrame)](Methods[Frame]):
     def audit(
         self,
         target: str,

@@ -1,15 +1,14 @@
 """The verbs that learn something and change the frame."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
+
+import polars as pl
 
 from polars_densel._bins.step import Discretize
 from polars_densel._clean.step import Clean
 from polars_densel._columns.lookup import Columns, entries_of
 from polars_densel._columns.roles import Roles, TargetKind
 from polars_densel._columns.weights import Weights
-from polars_densel._engine.frames import Frame
 from polars_densel._engine.plans import apply_lazily, learn_and_apply
 from polars_densel._engine.source import LocalSource
 from polars_densel._mca.step import MCA
@@ -22,7 +21,7 @@ from polars_densel._select.threshold import Threshold
 from polars_densel.exceptions import OptionError
 
 
-class StepMethods(Methods[Frame]):
+class StepMethods[Frame: (pl.DataFrame, pl.LazyFrame)](Methods[Frame]):
     def clean(
         self,
         target: str | None = None,
@@ -326,5 +325,5 @@ class StepMethods(Methods[Frame]):
         return apply_lazily(self._frame, recipe)
 
 
-def _run(frame: Frame, step: Step, roles: Roles) -> Frame:
+def _run[Frame: (pl.DataFrame, pl.LazyFrame)](frame: Frame, step: Step, roles: Roles) -> Frame:
     return learn_and_apply(frame, lambda source: fit_recipe(source, [step], roles))

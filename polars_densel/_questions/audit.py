@@ -1,7 +1,5 @@
 """Which columns probably leak the target, and how."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """What has moved between two tables: the ranking of the columns that tell them apart."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

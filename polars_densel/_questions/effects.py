@@ -1,7 +1,5 @@
 """What a column's rates come to: which way they go, and how far."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The signs that a column gives the target away, each read from the column's counts."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The share of each class in each bin or level of a column."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

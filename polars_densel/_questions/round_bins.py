@@ -1,7 +1,5 @@
 """A few bins of about equally many rows, with edges that a person can read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

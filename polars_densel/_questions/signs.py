@@ -1,7 +1,5 @@
 """What one column shows that might be a leak, before it is weighed against the others."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """An old and a new table as one source, in which they are two classes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +8,7 @@ import polars as pl
 from polars_densel._columns.conform import conformed, conversion, tag_of
 from polars_densel._columns.kinds import is_scalar, is_text
 from polars_densel._engine.frames import Schema, column, only, unused_name
-from polars_densel._engine.source import Batch, Source, Summary, Transform
+from polars_densel._engine.source import Batch, Mergeable, Source, Transform
 from polars_densel.exceptions import ColumnError, DataError, DenselError
 
 SIDES = pl.Enum(["before", "after"])
@@ -35,7 +33,7 @@ class TwoTables(Source):
         side = unused_name("table", schema)
         return cls(old, new, schema | {side: SIDES}, side)
 
-    def reduce(
+    def reduce[Summary: Mergeable](
         self, names: Sequence[str], summarise: Callable[[Batch], Summary], *, last: bool = False
     ) -> Summary:
         def of_one(source: Source, side: str) -> Summary:

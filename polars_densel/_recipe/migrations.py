@@ -5,9 +5,9 @@ and keep a file of the old version, with its output, in tests/fixtures.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
-Content: TypeAlias = dict[str, Any]
+type Content = dict[str, Any]
 
 
 def _from_version_1(content: Content) -> Content:

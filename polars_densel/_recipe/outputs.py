@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_densel._columns.conform import Conversion
-from polars_densel._engine.frames import Frame, column, from_columns, named, only, unused_name
+from polars_densel._engine.frames import column, from_columns, named, only, unused_name
 from polars_densel._engine.source import is_in_memory
 from polars_densel._engine.threads import for_each_column
 from polars_densel.exceptions import DataError
@@ -37,7 +37,9 @@ def _one(change: Conversion, values: Sequence[Any]) -> list[Any]:
     return [change.convert(values[0])]
 
 
-def apply_outputs(frame: Frame, outputs: list[str | Output]) -> Frame:
+def apply_outputs[Frame: (pl.DataFrame, pl.LazyFrame)](
+    frame: Frame, outputs: list[str | Output]
+) -> Frame:
     names = [output for output in outputs if isinstance(output, str)]
     if len(names) == len(outputs):
         return only(frame, names)

@@ -1,7 +1,5 @@
 """A recipe: fitted steps, to be applied to other rows."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +10,7 @@ import polars as pl
 
 from polars_densel._columns.lookup import resolve
 from polars_densel._columns.roles import Roles
-from polars_densel._engine.frames import Frame, column
+from polars_densel._engine.frames import column
 from polars_densel._engine.source import Source
 from polars_densel._recipe import recipe_file
 from polars_densel._recipe.step import FittedStep, Lacking, Step
@@ -124,7 +122,9 @@ class Recipe:
         """The columns of the raw data that lie behind these of the output."""
         return sorted(self.needs(wanted)[0] or ())
 
-    def transform(self, frame: Frame, wanted: Collection[str] | None = None) -> Frame:
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](
+        self, frame: Frame, wanted: Collection[str] | None = None
+    ) -> Frame:
         """Apply the steps. A column that a later step drops is neither required nor read."""
         optional = self._passing() if wanted is None else ()
         for step, after in zip(self.steps, self.needs(wanted)[1:], strict=True):

@@ -1,7 +1,5 @@
 """What every step has in common, before and after it is fitted."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +10,7 @@ import polars as pl
 from polars_densel._columns.conform import Conversion, conversion, tag_of
 from polars_densel._columns.lookup import Columns, Entries, check_present, entries_of
 from polars_densel._columns.roles import Roles
-from polars_densel._engine.frames import Frame, Schema
+from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Source
 from polars_densel._recipe.outputs import Output, apply_outputs, converted
 
@@ -93,7 +91,7 @@ class FittedStep(ABC):
         """The input columns behind these output columns, or behind all of them."""
         return {name for name in self.columns if wanted is None or name in wanted}
 
-    def transform(
+    def transform[Frame: (pl.DataFrame, pl.LazyFrame)](
         self, frame: Frame, wanted: Collection[str] | None = None, optional: Collection[str] = ()
     ) -> Frame:
         schema = frame.collect_schema()

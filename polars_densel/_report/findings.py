@@ -1,7 +1,5 @@
 """What the report has to say about a frame, as data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Any
 

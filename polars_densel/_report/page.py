@@ -1,7 +1,5 @@
 """Findings as one HTML file. The charts are SVG drawn here, so the page runs no script."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

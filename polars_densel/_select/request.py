@@ -1,22 +1,20 @@
 """A call that compares columns against a target, as the namespace, charts and report make it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import Any, Generic
+from typing import Any
 
 import polars as pl
 
 from polars_densel._columns.roles import Roles
 from polars_densel._columns.weights import Weights, attach_weights, made_from
 from polars_densel._density.problem import Problem
-from polars_densel._engine.frames import Frame, Schema
+from polars_densel._engine.frames import Schema
 from polars_densel._engine.source import Source
 from polars_densel._select.step import Select
 
 
 @dataclass(frozen=True)
-class Request(Generic[Frame]):
+class Request[Frame: (pl.DataFrame, pl.LazyFrame)]:
     frame: Frame
     """With the weights as a column."""
     step: Select

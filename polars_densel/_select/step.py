@@ -1,10 +1,8 @@
 """Selection: keep the columns that separate the classes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -26,8 +24,8 @@ from polars_densel._select.ranking import Ranking, rank_by_threshold, rank_joint
 from polars_densel._select.threshold import FOCUS_THRESHOLD, Threshold, ThresholdRule
 from polars_densel.exceptions import OptionError, SurplusWarning, silenced, warn
 
-Density: TypeAlias = Literal["robust", "r"]
-Count: TypeAlias = int | Literal["auto"] | None
+type Density = Literal["robust", "r"]
+type Count = int | Literal["auto"] | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

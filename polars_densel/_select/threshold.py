@@ -1,10 +1,8 @@
 """The threshold rule: which columns pass on their own scores, and why."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +10,7 @@ import polars as pl
 from polars_densel._arrays import Ints
 from polars_densel._density.scores import Scores
 
-Threshold: TypeAlias = float | Literal["auto"]
+type Threshold = float | Literal["auto"]
 
 USUAL_THRESHOLD = 0.75
 FOCUS_THRESHOLD = 0.65

@@ -1,7 +1,5 @@
 """Colours that colour-blind readers can tell apart, and the look of each class."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

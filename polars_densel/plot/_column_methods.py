@@ -1,7 +1,5 @@
 """The charts that describe columns, and their MCA."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import altair as alt

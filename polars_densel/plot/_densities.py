@@ -1,10 +1,7 @@
 """A grid of density panels, one for each column."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import altair as alt
 import numpy as np
@@ -27,7 +24,7 @@ GREY = (
     "Grey: where the named pair differs; that area is the ratio, from 0 (alike) to 2 (no overlap)."
 )
 
-_Pair: TypeAlias = tuple[int, int]
+type _Pair = tuple[int, int]
 
 
 @dataclass(frozen=True)

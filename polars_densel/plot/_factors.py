@@ -1,7 +1,5 @@
 """The scree plot and the factor map of a multiple correspondence analysis."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import product
 

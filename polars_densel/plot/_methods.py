@@ -1,7 +1,5 @@
 """`frame.densel.plot`: each method checks its options, summarises and draws."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import altair as alt

@@ -1,7 +1,5 @@
 """One column's panel: the classes' curves, their point masses, and the area between two."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise

@@ -91,4 +91,4 @@ def _drawn_bins(rates: Rates, code: int) -> Ints:
     rate, average, (low, high) = rates.rate[code], rates.average[code], rates.interval(code)
     margin = np.maximum(low - average, average - high) - ~rates.sizeable(code)
     kept = np.argsort(-margin, kind="stable")[:_MOST_BINS]
-    return kept[np.argsort(-rate[kept], kind="stable")]
+    return kept.take(np.argsort(-rate[kept], kind="stable"))

@@ -1,7 +1,5 @@
 """The charts that compare the columns against a target."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

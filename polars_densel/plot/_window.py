@@ -1,7 +1,5 @@
 """Which stretch of a column a density panel shows, and on what scale."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

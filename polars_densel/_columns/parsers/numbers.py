@@ -1,7 +1,5 @@
 """Numbers stored as text, with their separators, signs, currency or unit."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What every parser does: note what a column holds, settle on one reading, and read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, Self
 

@@ -3,8 +3,6 @@
 A parser studies one example of each shape in plain Python, and Polars converts all the rows.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Dates and times stored as text. Polars parses them; the order of day and month is not guessed."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self

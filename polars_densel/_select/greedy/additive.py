@@ -1,7 +1,5 @@
 """An additive model of the chosen columns, fitted by componentwise boosting (Buhlmann and Yu)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

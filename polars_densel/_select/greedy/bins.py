@@ -1,7 +1,5 @@
 """Each column's bins, planned from its own values alone, in any order and any batches."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,6 +80,7 @@ class DistinctValues:
 
     @classmethod
     def _summed(cls, values: Floats, counts: Floats | None) -> DistinctValues:
+        sums: Floats
         if counts is None:
             distinct, sums = np.unique(values, return_counts=True)
         else:

@@ -1,7 +1,5 @@
 """Choosing the columns that work best together, and saying why each was chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Random trees on the chosen columns, and what each candidate adds inside their leaves."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

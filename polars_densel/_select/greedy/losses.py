@@ -3,10 +3,7 @@
 A model's `fitted` values are by row and class, or by row with one column for a number.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -124,7 +121,7 @@ class SquaredLoss:
         return 0, len(self.table.classes) - 1
 
 
-Loss: TypeAlias = ClassLoss | SquaredLoss
+type Loss = ClassLoss | SquaredLoss
 
 
 def _without_tails(distinct: Floats, shares: Floats) -> Floats:

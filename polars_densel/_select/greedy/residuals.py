@@ -1,7 +1,5 @@
 """What a model's probabilities still get wrong, row by row."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

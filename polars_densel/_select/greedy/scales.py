@@ -1,7 +1,5 @@
 """What the bins of every column mean: where each lies among the rows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

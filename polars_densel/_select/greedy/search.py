@@ -5,8 +5,6 @@ candidate's gain is the share of that model's residuals that it explains, on its
 or among the neighbours, whichever is more.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

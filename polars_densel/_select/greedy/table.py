@@ -1,7 +1,5 @@
 """The rows that the search works on: as many as a budget allows, with a byte or two for a value."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
