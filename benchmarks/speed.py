@@ -104,7 +104,7 @@ CALLS = {
 
 def predictions(labels):
     random = np.random.default_rng(0)
-    truth, guess = random.integers(5, size=(2, 10_000_000))
+    truth, guess = random.integers(len(labels), size=(2, 10_000_000))
     predicted = np.where(random.random(len(truth)) < 0.8, truth, guess)
     return pl.DataFrame({"truth": labels.gather(truth), "predicted": labels.gather(predicted)})
 
@@ -129,6 +129,7 @@ TABLES = {
     "hiva": lambda data: pl.read_parquet(data / "field" / "hiva.parquet"),
     "500,000 x 20 text": lambda _: inputs.categories(500_000, 20).drop("target"),
     "10M integers": lambda _: predictions(pl.Series(range(5))),
+    "10M integers, 200 classes": lambda _: predictions(pl.Series(range(200))),
     "10M text": lambda _: predictions(pl.Series(["ant", "bee", "cat", "dog", "eel"])),
     "HAR": lambda data: inputs.training_rows(inputs.har, data),
     "SYLVA": lambda data: inputs.training_rows(inputs.sylva, data),
@@ -162,6 +163,7 @@ CASES = [
     ("mca", "SYLVA binned", {"prince": 10}),
     ("mca", "500,000 x 20 text", {"prince": 10}),
     ("ber", "10M integers", {"balanced_accuracy_score": 30}),
+    ("ber", "10M integers, 200 classes", {"balanced_accuracy_score": 30}),
     ("ber", "10M text", {"balanced_accuracy_score": 15}),
 ]
 
@@ -174,7 +176,7 @@ def extra_memory(call, table, peer, data):
         return PEERS[peer](rows)[0] if peer else lambda: CALLS[call](rows)
 
     few = frame.gather_every(frame.height // 499)
-    if "classes" in table:  # a few rows of very many classes would be refused
+    if "classes" in table and "target" in few:  # a few rows of very many classes would be refused
         few = few.with_columns(pl.col("target") % 26)
     prepare(few.cast({pl.selectors.enum(): pl.String}))()
     before, peak = measure.peak_megabytes(prepare(frame))

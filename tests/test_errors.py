@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from sklearn.metrics import recall_score
+from support import streamed
 
 import polars_densel as dn
 
@@ -206,3 +207,28 @@ def test_confusion_prints_its_tables_and_escapes_html():
     assert all(word in repr(found) for word in ("<script>", "kappa", "sensitivity"))
     assert "&lt;script&gt;" in found._repr_html_()
     assert "<script>" not in found._repr_html_()
+
+
+@pytest.mark.parametrize("labels", [np.arange(1, 1001), np.arange(-3, 4) * 100, [7, 10**9]])
+def test_the_error_of_many_rows_with_any_integer_labels(labels):
+    truth, guess = np.random.default_rng(0).choice(labels, (2, 450_000))
+    predicted = np.where(np.arange(len(truth)) % 3, truth, guess)
+    frame = outcomes(truth, predicted)
+    expected = pytest.approx(1 - recall_score(truth, predicted, average="macro"))
+    assert frame.densel.ber("truth", "predicted")["ber"][0] == expected
+    assert streamed(frame).ber("truth", "predicted")["ber"][0] == expected
+    assert frame.select(pl.col("truth").densel.ber("predicted")).item() == expected
+
+
+def test_a_thousand_classes_and_a_missing_prediction_in_another_batch():
+    truth = np.arange(450_000) % 1000 + 2
+    frame = outcomes(truth, pl.Series(np.roll(truth, 1)).scatter(len(truth) - 1, None))
+    with pytest.warns(dn.DenselWarning, match="missing in 1 row"):
+        assert streamed(frame).ber("truth", "predicted")["ber"][0] == 1
+
+
+@pytest.mark.parametrize("step", [1, 400], ids=["in each batch", "only in all together"])
+def test_too_many_classes_among_many_rows_are_refused(step):
+    labels = np.arange(450_000) // step % 1010
+    with pytest.raises(dn.LimitError, match="limit of 1,000 classes"):
+        streamed(outcomes(labels, labels)).ber("truth", "predicted")

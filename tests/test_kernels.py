@@ -233,16 +233,30 @@ def test_counting_pairs_of_levels(seed, sizes, rows):
     np.testing.assert_array_equal(co_occurrences(codes, sizes), ones.T @ ones)
 
 
-@pytest.mark.parametrize("stray", [0, -1, 62, 63, -2, 2**63 - 1, -(2**63)])
+@pytest.mark.parametrize("stray", [0, -1, 63, 64, -59, -60, 2**63 - 1, -(2**63)])
 def test_counting_pairs_of_labels(stray):
     labels = np.random.default_rng(0).integers(5, size=(2, 200_000))
     labels[1, -1] = stray
     frame = pl.DataFrame({"truth": labels[0], "predicted": labels[1]})
     expected = set(frame.group_by(pl.all()).len().rows())
-    found = pair_counts.count_pairs(*frame)
-    assert set(found.rows()) == expected if -1 <= stray <= 62 else found is None
+    found = pair_counts.count_pairs(*frame, errors_only=False)
+    assert set(found.rows()) == expected if -59 <= stray <= 63 else found is None
     counts = frame.densel.confusion("truth", "predicted").counts
     assert set(counts.filter(pl.col("count") > 0).rows()) == expected
+
+
+@pytest.mark.parametrize("lowest", [0, 1, -500, 2020, 2**63 - 1000, -(2**63)])
+@pytest.mark.parametrize("classes", [2, 200, 1000])
+def test_counting_each_classes_errors(lowest, classes):
+    truth, guess, luck = np.random.default_rng(0).integers(classes, size=(3, 300_000))
+    guess = np.where(luck < truth, truth, guess)
+    frame = pl.DataFrame({"truth": truth + lowest, "predicted": guess + lowest})
+    right = (pl.col("truth") == pl.col("predicted")).alias("right")
+    found = pair_counts.count_pairs(*frame, errors_only=True)
+    assert set(found.select("truth", right, "rows").rows()) == set(
+        frame.group_by("truth", right).len().rows()
+    )
+    assert set(found["predicted"]) <= set(frame["predicted"])
 
 
 @pytest.mark.parametrize(
@@ -252,7 +266,7 @@ def test_counting_pairs_of_any_integer_type(dtypes):
     labels = np.random.default_rng(0).integers(5, size=(200_000, 2))
     frame = pl.DataFrame(labels, dict(zip(("truth", "predicted"), dtypes, strict=True)))
     expected = frame.group_by(pl.all()).agg(rows=pl.len().cast(pl.Int64))
-    found = pair_counts.count_pairs(*frame)
+    found = pair_counts.count_pairs(*frame, errors_only=False)
     assert found.schema == expected.schema
     assert set(found.rows()) == set(expected.rows())
     assert frame.densel.ber("truth", "predicted")["ber"][0] == pytest.approx(

@@ -88,7 +88,7 @@ def ber_table(
 ) -> pl.DataFrame:
     ber_schema(source.schema, by)
     names = resolve(source.schema, by, "by")
-    outcomes, coded = count_outcomes(source, truth, predicted, roles, names)
+    outcomes, coded = count_outcomes(source, truth, predicted, roles, names, errors_only=True)
     keys, group = numbered_keys(outcomes.counts.select(outcomes.keys[2 : 2 + len(names)]))
     table = pl.DataFrame(balanced_error_of(coded, group), nan_to_null=True)
     return from_columns([*(key.alias(name) for key, name in zip(keys, names, strict=True)), *table])
@@ -98,6 +98,6 @@ def ber_of_series(pair: Sequence[pl.Series]) -> pl.Series:
     """One value, for the expression."""
     names = (pair[0].name, unused_name(pair[1].name, [pair[0].name]))
     check_comparable({name: side.dtype for name, side in zip(names, pair, strict=True)}, *names)
-    coded = Outcomes.of(names, pair).coded()
+    coded = Outcomes.of(names, pair, errors_only=True).coded()
     review(names, coded)
     return pl.Series(balanced_error_of(coded)["ber"], nan_to_null=True)

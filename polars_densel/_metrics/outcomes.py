@@ -23,6 +23,8 @@ from polars_densel.exceptions import ColumnError, DataError, LimitError, warn
 
 _BUCKETS = 4096
 """Groups are hashed into so many, which bounds the counts."""
+_LOOSE_ROWS = 2**15
+"""Summing so few counts after each batch would take as long as counting the batch."""
 
 
 class Coded(NamedTuple):
@@ -56,13 +58,18 @@ class Outcomes:
         columns: Sequence[pl.Series],
         weighted: RowWeights | None = None,
         groups: pl.Series | None = None,
+        *,
+        errors_only: bool = False,
     ) -> Outcomes:
-        """From the truth, the predictions and any `by` columns."""
+        """From the truth, the predictions and any `by` columns.
+
+        `errors_only` says that it does not matter which wrong label a row was given.
+        """
         keys = ["truth", "predicted", *(f"by_{at}" for at in range(len(columns) - 2))]
         is_plain = (
             len(columns) == 2 and groups is None and (not weighted or weighted.weights is None)
         )
-        if is_plain and (pairs := count_pairs(*columns)) is not None:
+        if is_plain and (pairs := count_pairs(*columns, errors_only=errors_only)) is not None:
             return cls(names, keys, pairs)
         rows = pl.DataFrame(dict(zip(keys, columns, strict=True)))
         if groups is not None:
@@ -79,8 +86,12 @@ class Outcomes:
         return cls(names, keys, rows.lazy().group_by(keys).agg(**sums).collect())._checked()
 
     def merge(self, later: Outcomes) -> Outcomes:
-        counts = pl.concat([self.counts, later.counts]).group_by(self.keys).sum()
-        return Outcomes(self.names, self.keys, counts)._checked()
+        """A pair may then stand in several rows, until they are `summed`."""
+        both = Outcomes(self.names, self.keys, self.counts.vstack(later.counts))
+        return both if both.counts.height <= _LOOSE_ROWS else both.summed()
+
+    def summed(self) -> Outcomes:
+        return Outcomes(self.names, self.keys, self.counts.group_by(self.keys).sum())._checked()
 
     def _checked(self) -> Outcomes:
         for key, name in zip(self.keys, self.names, strict=False):
@@ -150,7 +161,13 @@ def check_comparable(schema: Schema, truth: str, predicted: str) -> None:
 
 
 def count_outcomes(
-    source: Source, truth: str, predicted: str, roles: Roles, by: Sequence[str] = ()
+    source: Source,
+    truth: str,
+    predicted: str,
+    roles: Roles,
+    by: Sequence[str] = (),
+    *,
+    errors_only: bool = False,
 ) -> tuple[Outcomes, Coded]:
     check_comparable(source.schema, truth, predicted)
     roles = roles.resolved(source.schema)
@@ -162,9 +179,10 @@ def count_outcomes(
             [column(batch.rows, name) for name in names],
             read_weights(batch.rows, roles),
             None if roles.groups is None else column(batch.rows, roles.groups),
+            errors_only=errors_only,
         ),
         last=True,
-    )
+    ).summed()
     coded = outcomes.coded()
     labelled = coded.labelled
     if not len(labelled):
