@@ -4,6 +4,7 @@ import io
 import pickle
 import subprocess
 import sys
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,7 @@ from polars.testing import assert_frame_equal
 from support import labelled, small_batches
 
 import polars_densel as dn
+from polars_densel._engine import source as sources
 from polars_densel.estimators import DensitySelector
 
 FRAME = labelled().with_columns(guess=pl.col("y").reverse())
@@ -118,6 +120,29 @@ def test_an_unreadable_column_that_nobody_needs_does_no_harm():
     source = pl.scan_csv(text.encode(), schema=dict.fromkeys(["x", "y", "broken"], pl.Int64))
     plan = source.densel.discretize_quantiles("x").densel.select("y", columns="x")
     assert plan.collect().shape == (201, 2)
+
+
+@pytest.mark.parametrize("spare", [0, -1], ids=["fits", "a value too many"])
+def test_a_plan_over_a_frame_in_memory_is_run_once_if_it_fits(spare):
+    seen = []
+
+    def note(values):
+        seen.append(len(values))
+        return values
+
+    noted = pl.col("signal").map_batches(note, pl.Float64, is_elementwise=True)
+    room = {"_KEPT_BYTES": 0, "_KEPT_VALUES_FROM_MEMORY": FRAME.height * FRAME.width + spare}
+    with patch.multiple(sources, **room):
+        ranking = FRAME.lazy().with_columns(noted).densel.rank("y").collect()
+    assert_frame_equal(ranking, FRAME.densel.rank("y"))
+    assert (sum(seen) == FRAME.height) == (spare == 0)
+
+
+def test_a_scan_joined_to_a_frame_in_memory_is_still_streamed():
+    source, scans = watched(FRAME)
+    with patch.object(sources, "_KEPT_BYTES", 0):
+        FRAME.select("y").unique().lazy().join(source, "y").densel.select("y").collect_schema()
+    assert len(scans) == 2
 
 
 def test_a_large_source_takes_two_passes_to_select():

@@ -21,8 +21,10 @@ _LEAST_BATCH_ROWS = 2**14
 """Work on fewer rows is mostly overhead, so a wide table's batch may be four times as large."""
 _KEPT_BYTES = 96 * 2**20
 """A lazy source up to this size is held while learning: about what streaming it would take."""
-_PLAN_OF_A_FRAME = "DF ["
-"""How Polars starts to explain a plan that has no step."""
+_KEPT_VALUES_FROM_MEMORY = 2**27
+"""1 GB of floats, of a plan over frames in memory. Columns that it leaves alone are not copied."""
+_PLAN_OF_A_FRAME, _PLAN_OF_A_SCAN = "DF [", "SCAN"
+"""How Polars explains a frame in memory, and any other source."""
 
 
 class Mergeable(Protocol):
@@ -153,6 +155,13 @@ class LocalSource(Source):
         self._kept, self._kept_names = rows, set(rows.columns)
         self.summary_bytes = 12 * 2**20  # another pass over rows in memory costs little
 
+    def _keep_if_it_fits(self, plan: pl.LazyFrame, most_rows: int) -> None:
+        """In one piece, since each batch of a wide table costs some Python for every column."""
+        rows = plan.head(most_rows + 1).collect()
+        self._may_keep = rows.height <= most_rows
+        if self._may_keep:
+            self._keep(rows)
+
     def _holds(self, names: Sequence[str]) -> bool:
         return self._kept is not None and self._kept_names.issuperset(names)
 
@@ -171,6 +180,11 @@ class LocalSource(Source):
 
     def _stream(self, names: list[str]) -> Iterator[pl.DataFrame]:
         plan = only(self._frame.lazy(), names)
+        if self._may_keep and _PLAN_OF_A_SCAN not in plan.explain(optimized=False):
+            self._keep_if_it_fits(plan, _KEPT_VALUES_FROM_MEMORY // max(len(names), 1))
+            if self._may_keep:
+                yield from self._slices(names)
+                return
         usual = _BATCH_VALUES // max(len(names), 1) + 1
         size = min(max(usual, _LEAST_BATCH_ROWS), 4 * usual, _SLICE_ROWS)
         batches = (rows for rows in plan.collect_batches(chunk_size=size) if rows.height)
