@@ -178,3 +178,14 @@ def test_a_very_wide_plan_gives_what_the_frame_gives(source):
     lowest = pl.col("column_7").to_physical() == 0
     found = plan.filter(lowest).select("column_9").head(5).collect()
     assert found.equals(eager.filter(lowest).select("column_9").head(5))
+
+
+@pytest.mark.parametrize("bins", [2, 4, 7, 13, 60])
+@pytest.mark.parametrize("rows", [32_769, 120_000])
+def test_edges_are_exact_just_past_what_is_sorted_whole(on, rows, bins):
+    random = np.random.default_rng(rows + bins)
+    columns = {"skewed": random.lognormal(size=rows), "sorted": np.sort(random.random(rows))}
+    recipe = on(pl.DataFrame(columns)).fit(dn.Discretize(bins=bins))
+    for name, values in columns.items():
+        expected = np.quantile(values, np.arange(1, bins) / bins)
+        assert recipe.steps[0].cuts[name] == pytest.approx(expected, rel=1e-12)

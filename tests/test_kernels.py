@@ -199,14 +199,16 @@ def test_share_tests(seed):
     assert found == pytest.approx([expected.statistic, expected.dof], abs=0.05)
 
 
-@given(seeds, st.sampled_from(DRAWS), st.booleans())
-def test_counting_around_windows(seed, draw, tied):
+@given(seeds, st.sampled_from(DRAWS), st.booleans(), st.integers(1, 7))
+def test_counting_around_windows(seed, draw, tied, count):
     random = np.random.default_rng(seed)
     values = draw(random, 2500)
     finite = values[np.isfinite(values)]
-    windows = np.sort(random.choice(np.unique(finite), 6, replace=False)).reshape(3, 2)
+    distinct = np.unique(finite)
+    count = min(count, len(distinct) // 2)
+    windows = np.sort(random.choice(distinct, 2 * count, replace=False)).reshape(count, 2)
     windows[0, 1] = windows[0, 0]
-    counts, kept = np.zeros((3, 4), np.int64), np.empty(2501)
+    counts, kept = np.zeros((count, 4), np.int64), np.empty(2500)
     taken, found = binning.count_around(read_only(values), windows, tied, counts, kept)
     inside = [x for x in finite if any(low <= x <= high for low, high in windows)]
     assert kept[:taken].tolist() == [x for x in inside if not (tied and x in windows)]

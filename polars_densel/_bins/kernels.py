@@ -3,9 +3,12 @@
 import numpy as np
 
 from polars_densel._arrays import LARGEST, Floats, Ints
+from polars_densel._engine.bits import keep_marked
 from polars_densel._engine.compiled import helper, kernel
 
 _BLOCK = 1024
+
+type _Three = tuple[int, int, int]
 
 
 @kernel
@@ -17,35 +20,49 @@ def count_around(
     The others inside a window go to `kept`. Returns how many those are, and how many are finite.
     """
     inside, taken, finite = np.empty(_BLOCK, np.uint8), 0, 0
+    padded = np.full((len(windows) + 2, 2), np.nan)  # no value is inside a window of NaN
+    for at in range(len(windows)):
+        padded[at, 0], padded[at, 1] = windows[at, 0], windows[at, 1]
     for first in range(0, len(values), _BLOCK):
         block = values[first : first + _BLOCK]
-        endless = 0
-        for row in range(len(block)):
+        for row in range(_BLOCK):
             inside[row] = 0
-            endless += block[row] < -LARGEST
-            finite += abs(block[row]) <= LARGEST
-        for at in range(len(windows)):
-            low, high = windows[at, 0], windows[at, 1]
-            below, up_to = _mark(block, low, high, inside)
-            counts[at, 0] += below - endless
-            counts[at, 3] += up_to - endless
-            if tied:
-                counts[at, 1] += _unmark(block, low, inside)
-                counts[at, 2] += _unmark(block, high, inside) if high > low else 0
-        for row in range(len(block)):  # writing every value spares a branch that cannot be foreseen
-            kept[np.uintp(taken)] = block[row]
-            taken += inside[row]
+        for at in range(0, len(windows), 3):
+            below, up_to, finite_here = _mark_three(block, padded[at : at + 3], inside)
+            finite += finite_here if at == 0 else 0
+            for own in range(at, min(at + 3, len(windows))):
+                low, high = windows[own, 0], windows[own, 1]
+                counts[own, 0] += below[own - at]
+                counts[own, 3] += up_to[own - at]
+                if tied:
+                    counts[own, 1] += _unmark(block, low, inside)
+                    counts[own, 2] += _unmark(block, high, inside) if high > low else 0
+        taken = keep_marked(block, inside, kept, taken)
     return taken, finite
 
 
 @helper
-def _mark(block: Floats, low: float, high: float, inside: Ints) -> tuple[int, int]:
-    below = up_to = 0
+def _mark_three(block: Floats, windows: Floats, inside: Ints) -> tuple[_Three, _Three, int]:
+    """Count the finite values below each window, up to its end, and in all, in one reading."""
+    low_a, low_b, low_c = windows[0, 0], windows[1, 0], windows[2, 0]
+    high_a, high_b, high_c = windows[0, 1], windows[1, 1], windows[2, 1]
+    finite = endless = 0
+    below_a = below_b = below_c = up_to_a = up_to_b = up_to_c = 0
     for row in range(len(block)):
-        below += block[row] < low
-        up_to += block[row] <= high
-        inside[row] |= (block[row] >= low) & (block[row] <= high)
-    return below, up_to
+        value = block[row]
+        finite += abs(value) <= LARGEST
+        endless += value < -LARGEST
+        below_a += value < low_a
+        below_b += value < low_b
+        below_c += value < low_c
+        up_to_a += value <= high_a
+        up_to_b += value <= high_b
+        up_to_c += value <= high_c
+        starts = (value < low_a) ^ (value < low_b) ^ (value < low_c)
+        ends = (value <= high_a) ^ (value <= high_b) ^ (value <= high_c)
+        inside[row] |= starts ^ ends  # inside, an odd number of borders lie ahead
+    below = below_a - endless, below_b - endless, below_c - endless
+    return below, (up_to_a - endless, up_to_b - endless, up_to_c - endless), finite
 
 
 @helper

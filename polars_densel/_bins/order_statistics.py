@@ -27,6 +27,8 @@ _COLUMNS_PER_PASS = 256
 _MOST_PASSES = 12
 _VALUES_PER_QUANTILE = 32
 """Many quantiles need more room, for their windows to be cut at sampled values."""
+_ROWS_PER_SAMPLED_VALUE = 48
+"""Shared among the quantiles. A denser sample costs more to sort than its narrow windows save."""
 
 
 class Quantiles(NamedTuple):
@@ -63,11 +65,12 @@ def exact_quantiles(
     """Linearly interpolated quantiles of each column, and up to `few` of its largest values."""
     found: dict[str, Quantiles] = {}
     room = max(_FIRST_VALUES, _VALUES_PER_QUANTILE * len(probabilities))
+    stride = 2 ** int(np.log2(max(_ROWS_PER_SAMPLED_VALUE / len(probabilities), 1)))
     for group in pieces(names, _COLUMNS_PER_PASS * _FIRST_VALUES // room):
-        looks = _first_look(source, group, [0] * len(group), room)
+        looks = _first_look(source, group, [0] * len(group), room, stride)
         origins = [origin_of(look.landmarks) for look in looks]
         if any(origins):
-            looks = _first_look(source, group, origins, room)
+            looks = _first_look(source, group, origins, room, stride)
         starts = for_each_column(
             lambda one: _start(*one, probabilities, few),
             list(zip(group, origins, looks, strict=True)),
@@ -79,12 +82,14 @@ def exact_quantiles(
 
 
 def _first_look(
-    source: Source, names: Sequence[str], origins: list[int], room: int
+    source: Source, names: Sequence[str], origins: list[int], room: int, least_stride: int
 ) -> Sequence[_FirstLook]:
     def summarise(batch: Batch) -> Each[_FirstLook]:
+        stride = least_stride if batch.rows.height > room else 1
+
         def one(at: int) -> _FirstLook:
             values = column(batch.rows, names[at])
-            thinned = Thinned([as_floats(values, origins[at])], 1, room).thinned()
+            thinned = Thinned([as_floats(values, origins[at])], 1, room).thinned(stride)
             return _FirstLook(landmarks(values), thinned)
 
         return Each(for_each_column(one, range(len(names)), batch.rows.height))

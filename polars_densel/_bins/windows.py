@@ -114,7 +114,7 @@ class Windows:
 
 def _count_by_comparing(values: Floats, search: QuantileSearch, counts: Ints) -> tuple[Floats, int]:
     """Add to the counts. Returns the values inside the windows, and how many of all are finite."""
-    kept, windows = np.empty(len(values) + 1), np.ascontiguousarray(search.windows)
+    kept, windows = np.empty(len(values)), np.ascontiguousarray(search.windows)
     taken, finite = count_around(read_only(values), windows, search.tied, counts, kept)
     return kept[:taken].copy(), finite
 

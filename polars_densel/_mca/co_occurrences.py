@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from polars_densel._arrays import Ints
-from polars_densel._engine.compiled import helper, kernel
+from polars_densel._engine.bits import ones_in
+from polars_densel._engine.compiled import kernel
 from polars_densel._engine.threads import in_parallel
 
 _LEVELS_FOR_BITS = 12
@@ -46,18 +47,8 @@ def count_shared_bits(bits: Ints, start: int, step: int, table: Ints) -> None:
             for second in range(first + 1):
                 other, shared = bits[second, word : word + _WORDS], np.uint64(0)
                 for at in range(len(own)):
-                    shared += _ones_in(own[at] & other[at])
+                    shared += ones_in(own[at] & other[at])
                 table[first, second] += np.int64(shared)
-
-
-@helper
-def _ones_in(word: np.uint64) -> np.uint64:
-    """The usual population count by pairs, nibbles and bytes. It compiles to one instruction."""
-    pairs, nibbles = np.uint64(0x5555555555555555), np.uint64(0x3333333333333333)
-    word = word - ((word >> np.uint64(1)) & pairs)
-    word = (word & nibbles) + ((word >> np.uint64(2)) & nibbles)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
 
 
 @kernel
