@@ -135,7 +135,7 @@ def test_a_plan_over_a_frame_in_memory_is_run_once_if_it_fits(spare):
     with patch.multiple(sources, **room):
         ranking = FRAME.lazy().with_columns(noted).densel.rank("y").collect()
     assert_frame_equal(ranking, FRAME.densel.rank("y"))
-    assert (sum(seen) == FRAME.height) == (spare == 0)
+    assert sum(seen) == FRAME.height * (1 if spare == 0 else 2)  # else once for each pass
 
 
 def test_a_scan_joined_to_a_frame_in_memory_is_still_streamed():

@@ -155,13 +155,6 @@ class LocalSource(Source):
         self._kept, self._kept_names = rows, set(rows.columns)
         self.summary_bytes = 12 * 2**20  # another pass over rows in memory costs little
 
-    def _keep_if_it_fits(self, plan: pl.LazyFrame, most_rows: int) -> None:
-        """In one piece, since each batch of a wide table costs some Python for every column."""
-        rows = plan.head(most_rows + 1).collect()
-        self._may_keep = rows.height <= most_rows
-        if self._may_keep:
-            self._keep(rows)
-
     def _holds(self, names: Sequence[str]) -> bool:
         return self._kept is not None and self._kept_names.issuperset(names)
 
@@ -180,11 +173,10 @@ class LocalSource(Source):
 
     def _stream(self, names: list[str]) -> Iterator[pl.DataFrame]:
         plan = only(self._frame.lazy(), names)
-        if self._may_keep and _PLAN_OF_A_SCAN not in plan.explain(optimized=False):
-            self._keep_if_it_fits(plan, _KEPT_VALUES_FROM_MEMORY // max(len(names), 1))
-            if self._may_keep:
-                yield from self._slices(names)
-                return
+        if self._may_keep and _fits_in_one_piece(plan, len(names)):
+            self._keep(plan.collect(engine="in-memory"))  # streaming leaves many small chunks
+            yield from self._slices(names)
+            return
         usual = _BATCH_VALUES // max(len(names), 1) + 1
         size = min(max(usual, _LEAST_BATCH_ROWS), 4 * usual, _SLICE_ROWS)
         batches = (rows for rows in plan.collect_batches(chunk_size=size) if rows.height)
@@ -210,6 +202,15 @@ class LocalSource(Source):
 def is_in_memory(frame: pl.LazyFrame) -> bool:
     """Whether the plan is just `frame.lazy()`. Collecting that copies nothing, at any size."""
     return frame.explain(optimized=False).startswith(_PLAN_OF_A_FRAME)
+
+
+def _fits_in_one_piece(plan: pl.LazyFrame, width: int) -> bool:
+    """One piece is quicker, since each batch of a wide table costs some Python for every column."""
+    if _PLAN_OF_A_SCAN in plan.explain(optimized=False):
+        return False
+    most_rows = _KEPT_VALUES_FROM_MEMORY // max(width, 1)
+    rows: int = plan.head(most_rows + 1).select(pl.len()).collect().item()
+    return rows <= most_rows
 
 
 def _bytes(rows: pl.DataFrame) -> float:
