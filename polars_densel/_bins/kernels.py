@@ -43,7 +43,10 @@ def count_around(
 
 @helper
 def _mark_three(block: Floats, windows: Floats, inside: Ints) -> tuple[_Three, _Three, int]:
-    """Count the finite values below each window, up to its end, and in all, in one reading."""
+    """Count the finite values below each window, up to its end, and in all, in one reading.
+
+    The windows must not overlap.
+    """
     low_a, low_b, low_c = windows[0, 0], windows[1, 0], windows[2, 0]
     high_a, high_b, high_c = windows[0, 1], windows[1, 1], windows[2, 1]
     finite = endless = 0

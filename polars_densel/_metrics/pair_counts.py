@@ -33,23 +33,30 @@ def count_pairs(
     found = in_parallel(
         lambda pair: tally_pairs(pair[0], pair[1], errors_only), list(zip(*shares, strict=True))
     )
-    tables, extremes = zip(*found, strict=True)
-    table, lowest, highest = np.sum(tables, axis=0), int(np.min(extremes)), int(np.max(extremes))
+    tables, extremes = (np.array(part) for part in zip(*found, strict=True))
+    table, lowest, highest = tables.sum(axis=0), int(extremes.min()), int(extremes.max())
     if highest - lowest >= min(len(table), MAX_CLASSES + 1):
         return None
-    first, second = np.nonzero(table)
-    labels, answers = (lowest + (places - lowest) % len(table) for places in (first, second))
+    label_at = lowest + (np.arange(len(table)) - lowest % len(table)) % len(table)
+    down, across = np.nonzero(table)
+    labels = label_at[down]
     if errors_only:
-        predictions = np.array(extremes)[:, 1]
-        least, most = predictions.min(), predictions.max()
-        answers = np.where(second, np.where(labels == least, most, least), labels)
+        answers = np.where(across, _wrong_answers(labels, given=extremes[:, 1]), labels)
+    else:
+        answers = label_at[across]
     return pl.DataFrame(
         [
             pl.Series("truth", labels, truth.dtype),
             pl.Series("predicted", answers, predicted.dtype),
-            pl.Series("rows", table[first, second]),
+            pl.Series("rows", table[down, across]),
         ]
     )
+
+
+def _wrong_answers(labels: Ints, given: Ints) -> Ints:
+    """For each label, another one among those that were given as predictions."""
+    answers: Ints = np.where(labels == given.min(), given.max(), given.min())
+    return answers
 
 
 @kernel

@@ -1,6 +1,6 @@
 """A trained model, and predicting with it."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that signatures can name what is not imported
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,6 +1,6 @@
 """`frame.densel`: every group of methods, and the charts and the report."""
 
-from __future__ import annotations
+from __future__ import annotations  # so that signatures can name what is not imported
 
 import os
 from pathlib import Path
