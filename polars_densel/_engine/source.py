@@ -1,5 +1,6 @@
 """Where rows come from. Everything that learns asks a source to reduce them to a summary."""
 
+import copy
 import functools
 import itertools
 from abc import ABC, abstractmethod
@@ -78,6 +79,10 @@ class Source(ABC):
         """Whole columns, for the few jobs that no summary can do."""
         return pl.concat(self.reduce(names, lambda batch: Chunks([batch.rows])))
 
+    def in_long_batches(self) -> Source:
+        """For work so light that the Python around a usual batch would be a third of it."""
+        return self
+
 
 @dataclass
 class _Reads:
@@ -103,6 +108,7 @@ class LocalSource(Source):
         self._start = start
         self._kept: pl.DataFrame | None = None
         self._may_keep = True
+        self._slice_rows = _SLICE_ROWS
         self._reads = _Reads()
         if isinstance(self._frame, pl.DataFrame):
             self._keep(self._frame)
@@ -128,6 +134,11 @@ class LocalSource(Source):
         if self._kept is not None and self._holds(names):
             return only(self._kept, names)
         return self._reads.note(only(self._frame.lazy(), names).collect())
+
+    def in_long_batches(self) -> LocalSource:
+        longer = copy.copy(self)
+        longer._slice_rows *= 4  # more would only delay the refusal of bad input
+        return longer
 
     def batches(self, names: Sequence[str], *, last: bool = False) -> Iterator[Batch]:
         """One pass, of at least one batch."""
@@ -168,8 +179,8 @@ class LocalSource(Source):
 
     def _slices(self, names: list[str]) -> Iterator[pl.DataFrame]:
         rows = self.collect(names)
-        for start in range(0, max(rows.height, 1), _SLICE_ROWS):
-            yield rows.slice(start, _SLICE_ROWS)
+        for start in range(0, max(rows.height, 1), self._slice_rows):
+            yield rows.slice(start, self._slice_rows)
 
     def _stream(self, names: list[str]) -> Iterator[pl.DataFrame]:
         plan = only(self._frame.lazy(), names)

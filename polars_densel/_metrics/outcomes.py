@@ -17,7 +17,7 @@ from polars_densel._columns.weights import RowWeights, read_weights
 from polars_densel._columns.wording import rows_of
 from polars_densel._engine.frames import Schema, column
 from polars_densel._engine.hashing import value_hashes
-from polars_densel._engine.source import Source
+from polars_densel._engine.source import Batch, Source
 from polars_densel._metrics.pair_counts import count_pairs
 from polars_densel.exceptions import ColumnError, DataError, LimitError, warn
 
@@ -172,17 +172,17 @@ def count_outcomes(
     check_comparable(source.schema, truth, predicted)
     roles = roles.resolved(source.schema)
     names = [truth, predicted, *by]
-    outcomes = source.reduce(
-        [*names, *roles.context],
-        lambda batch: Outcomes.of(
+
+    def count(batch: Batch) -> Outcomes:
+        return Outcomes.of(
             (truth, predicted),
             [column(batch.rows, name) for name in names],
             read_weights(batch.rows, roles),
             None if roles.groups is None else column(batch.rows, roles.groups),
             errors_only=errors_only,
-        ),
-        last=True,
-    ).summed()
+        )
+
+    outcomes = source.in_long_batches().reduce([*names, *roles.context], count, last=True).summed()
     coded = outcomes.coded()
     labelled = coded.labelled
     if not len(labelled):
