@@ -20,7 +20,7 @@ def small_batches(rows):
     """Make a lazy source behave as one far larger than memory, read so many rows at a time."""
     limits = {"_KEPT_BYTES": 0, "_SLICE_ROWS": rows, "_LEAST_BATCH_ROWS": 1}
     return patch.multiple(
-        source, _PLAN_OF_A_FRAME="no plan starts so", _PLAN_OF_A_SCAN="", **limits
+        source, _PLAN_OF_A_FRAME="no plan starts so", _COSTLY_TO_COUNT=[""], **limits
     )
 
 

@@ -123,19 +123,33 @@ def test_an_unreadable_column_that_nobody_needs_does_no_harm():
 
 
 @pytest.mark.parametrize("spare", [0, -1], ids=["fits", "a value too many"])
-def test_a_plan_over_a_frame_in_memory_is_run_once_if_it_fits(spare):
-    seen = []
-
-    def note(values):
-        seen.append(len(values))
-        return values
-
-    noted = pl.col("signal").map_batches(note, pl.Float64, is_elementwise=True)
+def test_a_plan_over_a_frame_in_memory_is_streamed_only_if_it_does_not_fit(spare):
     room = {"_KEPT_BYTES": 0, "_KEPT_VALUES_FROM_MEMORY": FRAME.height * FRAME.width + spare}
-    with patch.multiple(sources, **room):
-        ranking = FRAME.lazy().with_columns(noted).densel.rank("y").collect()
-    assert_frame_equal(ranking, FRAME.densel.rank("y"))
-    assert sum(seen) == FRAME.height * (1 if spare == 0 else 2)  # else once for each pass
+    real = pl.LazyFrame.collect_batches
+    with (
+        patch.multiple(sources, **room),
+        patch.object(pl.LazyFrame, "collect_batches", autospec=True, side_effect=real) as streams,
+    ):
+        ranking = FRAME.lazy().with_columns(-pl.col("signal")).densel.rank("y").collect()
+    assert_frame_equal(ranking, FRAME.with_columns(-pl.col("signal")).densel.rank("y"))
+    assert streams.call_count == (0 if spare == 0 else 2)
+
+
+@pytest.mark.parametrize(
+    "calling",
+    [
+        lambda plan, note: plan.map_batches(note),
+        lambda plan, note: plan.filter(pl.col("y").is_not_null().map_batches(note, pl.Boolean)),
+        lambda plan, note: plan.group_by("y").map_groups(note, FRAME.schema),
+    ],
+    ids=["on the frame", "in a filter", "on groups"],
+)
+def test_the_users_own_code_sees_a_small_frame_once(calling):
+    seen = []
+    calling(FRAME.lazy(), lambda rows: seen.append(len(rows)) or rows).densel.fit(
+        dn.Select(), target="y"
+    )
+    assert sum(seen) == FRAME.height
 
 
 def test_a_scan_joined_to_a_frame_in_memory_is_still_streamed():

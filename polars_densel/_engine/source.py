@@ -24,8 +24,10 @@ _KEPT_BYTES = 96 * 2**20
 """A lazy source up to this size is held while learning: about what streaming it would take."""
 _KEPT_VALUES_FROM_MEMORY = 2**27
 """1 GB of floats, of a plan over frames in memory. Columns that it leaves alone are not copied."""
-_PLAN_OF_A_FRAME, _PLAN_OF_A_SCAN = "DF [", "SCAN"
-"""How Polars explains a frame in memory, and any other source."""
+_PLAN_OF_A_FRAME = "DF ["
+"""How Polars starts to explain a plan that has no step."""
+_COSTLY_TO_COUNT = "SCAN", "OPAQUE_PYTHON", "python_udf", "MAP_GROUPS"
+"""How it explains any other source than a frame, and a call of the user's own code."""
 
 
 class Mergeable(Protocol):
@@ -217,7 +219,8 @@ def is_in_memory(frame: pl.LazyFrame) -> bool:
 
 def _fits_in_one_piece(plan: pl.LazyFrame, width: int) -> bool:
     """One piece is quicker, since each batch of a wide table costs some Python for every column."""
-    if _PLAN_OF_A_SCAN in plan.explain(optimized=False):
+    steps = plan.explain(optimized=False)
+    if any(step in steps for step in _COSTLY_TO_COUNT):
         return False
     most_rows = _KEPT_VALUES_FROM_MEMORY // max(width, 1)
     rows: int = plan.head(most_rows + 1).select(pl.len()).collect().item()
