@@ -118,6 +118,15 @@ def looks_continuous(column, rows):
     return sum([distinct > 20, distinct > rows / 2, has_fractions(column)]) >= 2
 
 
+def is_a_measurement(column):
+    """Such a target is cut into bands, however few rows each value has."""
+    if not (column.dtype.is_numeric() or column.dtype == pl.Duration):
+        return False
+    distinct = sorted(set(present(column)))
+    codes = any(distinct == list(range(first, first + len(distinct))) for first in (0, 1))
+    return len(distinct) > 2 and (has_fractions(column) or (len(distinct) > 20 and not codes))
+
+
 def where(*cases):
     return [refusal for applies, refusal in cases if applies]
 
@@ -130,7 +139,7 @@ def target_refusals(frame):
     return where(
         (not labels, UNLABELLED),
         (len(set(labels)) == 1, ONE_CLASS),
-        (looks_continuous(y, len(labels)), NOT_CLASSES),
+        (looks_continuous(y, len(labels)) and not is_a_measurement(y), NOT_CLASSES),
     )
 
 
@@ -330,6 +339,13 @@ def test_labels_that_a_common_type_would_change_are_refused(on, first, second):
 def test_equal_labels_of_different_types_match(on, first, second):
     verbs = on(pl.concat([pl.DataFrame({"a": first, "b": second})] * 3))
     assert verbs.ber("a", "b")["ber"].item() == verbs.ber("b", "a")["ber"].item() == 0
+
+
+@pytest.mark.parametrize("y", [[1.0, None, 0.5, 0.0, 0.5], [3 * row for row in range(25)]])
+def test_a_measured_target_needs_no_repeated_values(on, y):
+    frame = pl.DataFrame({"x": range(len(y)), "y": y})
+    ratios = answer(lambda: on(frame).area_ratios("y"), target_refusals(frame))
+    assert ratios["class"].n_unique() == 3
 
 
 def test_stability_takes_any_target_that_select_takes():
