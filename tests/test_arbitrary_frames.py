@@ -155,8 +155,10 @@ def burt_refusals(frame):
 def step_refusals(step, frame):
     if isinstance(step, dn.Select) or kind(frame["y"]) == "nested":
         return target_refusals(frame)
-    if not isinstance(step, dn.MCA) or frame.is_empty():
+    if not isinstance(step, dn.MCA):
         return where((frame.is_empty(), NO_ROWS))
+    if frame.is_empty():
+        return burt_refusals(frame.drop("y"))
     columns = [present(column) for column in frame.drop("y") if is_category(column)]
     levels = [len(set(found)) + (len(found) < frame.height) for found in columns]
     return where((not columns, NO_CATEGORIES), (set(levels) == {1}, NO_AXES))
@@ -346,6 +348,14 @@ def test_a_measured_target_needs_no_repeated_values(on, y):
     frame = pl.DataFrame({"x": range(len(y)), "y": y})
     ratios = answer(lambda: on(frame).area_ratios("y"), target_refusals(frame))
     assert ratios["class"].n_unique() == 3
+
+
+@pytest.mark.parametrize(("digits", "scale"), [(18, 2), (23, 1), (32, 16), (38, 1), (38, 37)])
+def test_a_measured_target_may_reach_both_ends_of_a_decimal_type(on, digits, scale):
+    most = "9" * (digits - scale) + "." + "9" * scale
+    y = pl.Series([f"-{most}", "0.5", most] * 4).cast(pl.Decimal(digits, scale))
+    ratios = on(pl.DataFrame({"x": range(12), "y": y})).area_ratios("y")
+    assert ratios["class"].drop_nulls().n_unique() == 3
 
 
 def test_stability_takes_any_target_that_select_takes():

@@ -16,6 +16,8 @@ from polars_densel._engine.frames import column, named
 from polars_densel._engine.source import Source
 
 WORDS = ("low", "middle", "high")
+_JUST_UNDER_ONE = 1 - 2.0**-51
+"""By a few roundings of a float, which a cast to Decimal makes."""
 
 
 def target_weights(source: Source, roles: Roles) -> ValueWeights:
@@ -75,6 +77,9 @@ class Bands:
     @property
     def _labels(self) -> pl.Series:
         lowest = pl.Series(self.lowest)
+        if isinstance(self.dtype, pl.Decimal):  # its largest values round up as floats, beyond it
+            most = 10.0 ** (self.dtype.precision - self.dtype.scale) * _JUST_UNDER_ONE
+            lowest = lowest.clip(-most, most)
         if not (self.dtype.is_integer() or self.dtype.is_temporal()):
             return lowest.cast(self.dtype)
         whole = lowest.cast(pl.Int128, strict=False).cast(self.dtype, strict=False)
